@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { KINDS } from '../model.ts';
+import { flag, list, range, readSecureUrl, someText, text, word } from './values.ts';
+
+/** A suffix such as `baidu.com`, or one whose first label is a prefix: `rate-limited-proxy-*.google.com`. */
+const domain = text('a domain of two labels or more, such as crawl.example.com', (input) => {
+  const name = input.toLowerCase().replace(/^\*?\.|\.$/g, '');
+  return /^([a-z\d-]+\*\.)?[a-z\d-]+(\.[a-z\d-]+)+$/.test(name) ? name : undefined;
+});
+
+const feed = text('an https URL (http only on loopback) or the path of a file', (input) =>
+  /^[a-z][a-z\d+.-]+:\/\//i.test(input) ? readSecureUrl(input)?.href : input || undefined,
+);
+
+const signatureAgent = text('an https origin with no path (http only on loopback)', (input) => {
+  const url = readSecureUrl(input);
+  return url?.pathname === '/' ? url.origin : undefined;
+});
+
+const fields = z.strictObject({
+  name: someText.describe('What people call it.'),
+  operator: someText.describe('Who runs it.'),
+  kind: list(word(KINDS), 1).describe('What it crawls for.'),
+  userAgents: list(someText).describe('Tokens that claim it, anywhere in the User-Agent, in any case, on word edges.'),
+  robotsTokens: list(someText).describe('The robots.txt groups that it obeys. None: robots.txt does not bind it.'),
+  domains: list(domain).describe('Its reverse DNS names end in one of these.'),
+  networks: list(range).describe('Where it is known to crawl from. No proof, but excuses a missing DNS record.'),
+  ranges: list(range).describe('Addresses that prove it.'),
+  feeds: list(feed).describe('URLs or files that list addresses which prove it.'),
+  signatureAgents: list(signatureAgent).describe('Origins whose Web Bot Auth keys prove it.'),
+  conclusive: flag.describe('false: a failed check does not make a visit a fake.'),
+  unnamed: word(['none', 'ipv6', 'any']).describe('Which of its listed addresses may lack a name under its domains.'),
+  sources: list(someText).describe('Where these facts come from.'),
+});
+
+/** An entry of the catalogue, or a policy's change to one. */
+export const crawlerEntry = fields.partial();
+
+/** A whole entry: the catalogue's, with the policy's changes. */
+export type Crawler = z.output<typeof fields> & { readonly id: string };
+
+export function blankCrawler(id: string): Crawler {
+  return {
+    id,
+    name: id,
+    operator: id,
+    kind: [],
+    userAgents: [],
+    robotsTokens: [],
+    domains: [],
+    networks: [],
+    ranges: [],
+    feeds: [],
+    signatureAgents: [],
+    conclusive: true,
+    unnamed: 'none',
+    sources: [],
+  };
+}

@@ -1,0 +1,138 @@
+import * as z from 'zod';
+import type { Pace } from '../model.ts';
+import { parseRange, type Range } from '../net/ranges.ts';
+import { type Crawler, crawlerEntry } from './crawler-schema.ts';
+import { crawlerId, type Rule, rule } from './rule-schema.ts';
+import * as v from './values.ts';
+
+export const CDN_NAMES = ['cloudflare', 'fastly', 'cloudfront'] as const;
+export type CdnName = (typeof CDN_NAMES)[number];
+export const PROXY_NAMES = ['loopback', 'private', 'unix', ...CDN_NAMES] as const;
+export type TrustedProxy = Range | (typeof PROXY_NAMES)[number];
+
+const trustedProxy = v.value<TrustedProxy>(
+  `an address, a CIDR range (up to /32 for IPv4, /128 for IPv6) or one of ${PROXY_NAMES.join(', ')}`,
+  (input) => PROXY_NAMES.find((name) => name === input.toLowerCase()) ?? parseRange(input),
+  (proxy) => (typeof proxy === 'string' ? proxy : proxy.text),
+  { type: 'string', examples: PROXY_NAMES },
+);
+
+const storeUrl = v.text('a redis:// or rediss:// URL', (input) =>
+  /^rediss?:$/.test(URL.parse(input)?.protocol ?? '') ? input : undefined,
+);
+
+const paceStatus = v.value('429 or 503', (input) => ([429, 503] as const).find((status) => status === +input), Number, {
+  enum: [429, 503],
+});
+
+const pace = z.strictObject({
+  concurrency: v.count(1).optional().describe('Requests in flight, per crawler and address.'),
+  interval: v.duration.optional().describe('The least time between two starts, per crawler and address.'),
+  maxWait: v.duration.prefault('5s').describe('How long an early request may wait for its turn.'),
+  maxHold: v.positiveDuration.prefault('60s').describe('When a slot is freed although its response goes on.'),
+  maxQueue: v.count(0).prefault(100).describe('How many requests may wait, per crawler and address.'),
+  status: paceStatus.optional().describe('Default: 503 for Baiduspider and Sogou, 429 for others.'),
+  total: z
+    .strictObject({ concurrency: v.count(1).optional(), interval: v.duration.prefault('0s') })
+    .optional()
+    .describe('One budget for a crawler, over all its addresses.'),
+  backoff: z
+    .strictObject({ latency: v.positiveDuration.prefault('1s'), max: v.count(2, 1000).prefault(8) })
+    .optional()
+    .describe('Slow down, by up to `max` times, while the origin is slower than `latency` or answers 5xx.'),
+});
+
+export const policySchema = z.strictObject({
+  listen: v.listen.prefault(8080).describe('Where the gate listens.'),
+  upstream: v.upstream.optional().describe('The site.'),
+  hosts: z.record(v.hostPattern, v.upstream).prefault({}).describe('Other sites, by host name.'),
+  tls: z.strictObject({ cert: v.someText, key: v.someText }).optional().describe('PEM files, to serve https.'),
+  forwardAuth: v.word(['nginx', 'caddy', 'traefik']).optional().describe("Answer this proxy's questions."),
+  mode: v.word(['enforce', 'observe']).prefault('enforce').describe('observe: pace and refuse nothing.'),
+  trustedProxies: v.list(trustedProxy).prefault([]).describe('Peers that may say who the client is.'),
+  clientIpHeader: v.headerName.prefault('x-forwarded-for').describe('Read from trusted peers only, right to left.'),
+  proxySecret: z
+    .strictObject({ header: v.headerName, value: v.someText })
+    .optional()
+    .describe('A header that a proxy must send as well as being trusted.'),
+  dns: z
+    .strictObject({
+      servers: v.list(v.dnsServer).prefault([]).describe("Default: the system's."),
+      timeout: v.positiveDuration.prefault('2s').describe('For one whole check.'),
+      canaries: v.list(v.address).prefault(['8.8.8.8', '1.1.1.1']).describe('Addresses known to have a PTR.'),
+      maxInFlight: v.count(1).prefault(512).describe('Checks at once. Known networks have as many again.'),
+      goodFor: v.positiveDuration.prefault('1d').describe('When a verified address is checked again.'),
+      staleFor: v.positiveDuration.prefault('7d').describe('How long it stays verified while DNS fails.'),
+      badFor: v.positiveDuration.prefault('10m').describe('How long a definite no is remembered.'),
+      cacheSize: v.count(1, 10_000_000).prefault(100_000).describe('Addresses in each of the two caches.'),
+    })
+    .prefault({}),
+  fetchFeeds: v.flag.prefault(true).describe('false: fetch no built-in URL.'),
+  feeds: z
+    .strictObject({
+      refresh: v.positiveDuration.prefault('6h').describe('When a list or key directory is fetched again.'),
+      maxAge: v.positiveDuration.prefault('2d').describe('When a miss in a list stops proving anything.'),
+      cooldown: v.duration.prefault('1m').describe('The least time between two fetches of one URL.'),
+      timeout: v.positiveDuration.prefault('15s').describe('For one fetch.'),
+    })
+    .prefault({}),
+  stateDir: v.someText.optional().describe('Keeps feeds and good verdicts across restarts.'),
+  store: storeUrl.optional().describe('Redis or Valkey, to share pacing and verdicts among replicas.'),
+  storePrefix: v.someText.prefault('spidergate:').describe('The start of every key in the store.'),
+  crawlers: z.record(crawlerId, crawlerEntry).prefault({}).describe('Adds to the catalogue, or changes an entry.'),
+  paces: z.record(v.someText, pace).prefault({}).describe('Named paces. `polite` is built in.'),
+  tarpit: z
+    .strictObject({ duration: v.duration.prefault('30s'), max: v.count(0).prefault(100) })
+    .prefault({})
+    .describe('How long a tarpit lasts, and how many run at once.'),
+  robots: z
+    .strictObject({
+      mode: v.word(['off', 'observe', 'enforce']).prefault('off'),
+      file: v.someText.optional().describe("Used in place of the origin's robots.txt."),
+      refresh: v.positiveDuration.prefault('1m').describe('When robots.txt is read again.'),
+    })
+    .prefault({}),
+  timeouts: z
+    .strictObject({
+      headers: v.positiveDuration.prefault('30s').describe("For a request's headers to arrive."),
+      idle: v.positiveDuration.prefault('75s').describe('For a kept-alive connection between requests.'),
+      client: v.duration.prefault('2m').describe('For a client that stops sending or reading a body. 0s: none.'),
+      connect: v.positiveDuration.prefault('10s').describe('For a connection to the origin.'),
+      origin: v.duration.prefault('60s').describe("For the origin's response headers. 0s: none."),
+      originBody: v.duration.prefault('0s').describe("For a silence in the origin's body. 0s: none."),
+      drain: v.duration.prefault('25s').describe('For requests in flight when the gate stops.'),
+    })
+    .prefault({}),
+  limits: z
+    .strictObject({
+      headerBytes: v.count(1024, 1_048_576).prefault(65_536).describe('For a request or response head.'),
+      connections: v.count(1).prefault(50_000).describe('Open client connections.'),
+    })
+    .prefault({}),
+  admin: z
+    .strictObject({ listen: v.listen.optional(), token: v.someText.optional() })
+    .prefault({})
+    .describe('A second listener for health checks, metrics and the dashboard.'),
+  log: z
+    .strictObject({
+      level: v.word(['debug', 'info', 'warn', 'error', 'silent']).prefault('info'),
+      visits: v.word(['crawlers', 'all', 'none']).prefault('crawlers'),
+    })
+    .prefault({}),
+  rules: z.array(rule).prefault([]).describe('Tried in order; the first match decides.'),
+});
+
+/** A policy as one writes it. */
+export type PolicyInput = z.input<typeof policySchema>;
+
+/** A policy as the schema reads it, before the built-in parts are added. */
+export type Settings = z.output<typeof policySchema>;
+
+/** A checked policy, with the catalogue and the built-in pace merged in. Paths are absolute; durations are milliseconds. */
+export interface Policy extends Omit<Settings, 'crawlers' | 'paces' | 'rules'> {
+  readonly crawlers: ReadonlyMap<string, Crawler>;
+  readonly paces: ReadonlyMap<string, Pace>;
+  readonly rules: readonly Rule[];
+  /** Feeds and signature agents that the policy itself names. These are read even when `fetchFeeds` is off. */
+  readonly ownSources: ReadonlySet<string>;
+}
