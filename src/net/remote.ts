@@ -1,0 +1,144 @@
+import type { Download, Validators } from './download.ts';
+
+/** A parsed copy, and when its source last confirmed it, in epoch milliseconds. */
+export interface Copy<T> {
+  readonly value: T;
+  readonly validators: Validators;
+  readonly confirmedAt: number;
+}
+
+/** In milliseconds. */
+export interface RemoteTiming {
+  /** The age at which a copy is fetched again. */
+  readonly refresh: number;
+  /** The least time from the end of one fetch to the start of the next. */
+  readonly cooldown: number;
+}
+
+export interface RemoteSource<T> {
+  fetch(validators: Validators | undefined, signal: AbortSignal): Promise<Download>;
+  /** Gets every answer but 304. Throws to keep the last good copy. */
+  parse(download: Download): T;
+  /** Hears of each fetch that gave or confirmed a copy. */
+  confirmed?(copy: Copy<T>): void;
+  /** Hears of each failure, and how many there have been in a row. */
+  failed?(error: string, failures: number): void;
+}
+
+const SHORTEST_RETRY = 1000;
+
+/** A clock that was set back makes a time look old, not young for ever. */
+function since(time: number): number {
+  return Math.abs(Date.now() - time);
+}
+
+/** A connection that tried several addresses fails with a code and no message. */
+function describe(error: unknown): string {
+  const { message, code } = error as NodeJS.ErrnoException;
+  return message || code || String(error);
+}
+
+/** A local copy of something kept elsewhere: one fetch at a time, a cool-down, and a failure never loses good data. */
+export class Remote<T> {
+  /** May be replaced at any time. */
+  timing: RemoteTiming;
+  readonly #source: RemoteSource<T>;
+  readonly #closed = new AbortController();
+  #copy: Copy<T> | undefined;
+  #pending: Promise<void> | undefined;
+  #settledAt = Number.NEGATIVE_INFINITY;
+  #error: string | undefined;
+  #failures = 0;
+  #keptFresh = false;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(source: RemoteSource<T>, timing: RemoteTiming, saved?: Copy<T>) {
+    this.#source = source;
+    this.timing = timing;
+    this.#copy = saved;
+  }
+
+  /** The last good copy. */
+  get value(): T | undefined {
+    return this.#copy?.value;
+  }
+
+  /** Milliseconds since the source last confirmed the copy. */
+  get age(): number | undefined {
+    return this.#copy && since(this.#copy.confirmedAt);
+  }
+
+  /** Why the last fetch failed, if it did. */
+  get error(): string | undefined {
+    return this.#error;
+  }
+
+  /** Whether the last fetch of this process succeeded. */
+  get reachable(): boolean {
+    return this.#failures === 0 && Number.isFinite(this.#settledAt);
+  }
+
+  /** The pending fetch or a new one; undefined during the cool-down. Never rejects. */
+  refresh(): Promise<void> | undefined {
+    if (this.#closed.signal.aborted) return undefined;
+    if (!this.#pending && since(this.#settledAt) >= this.timing.cooldown) {
+      this.#pending = this.#fetch().finally(() => {
+        this.#pending = undefined;
+        this.#schedule();
+      });
+    }
+    return this.#pending;
+  }
+
+  /** Like `refresh`, but only if there is no copy or it is due. */
+  refreshIfDue(): Promise<void> | undefined {
+    return this.#untilDue() > 0 ? undefined : this.refresh();
+  }
+
+  /** From now on, refreshes whenever the copy is due, and sooner after a failure. */
+  keepFresh(): void {
+    if (this.#keptFresh) return;
+    this.#keptFresh = true;
+    if (!this.refreshIfDue()) this.#schedule();
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    this.#closed.abort();
+  }
+
+  #untilDue(): number {
+    return this.#copy ? this.timing.refresh - since(this.#copy.confirmedAt) : 0;
+  }
+
+  #schedule(): void {
+    if (!this.#keptFresh || this.#closed.signal.aborted) return;
+    const { refresh, cooldown } = this.timing;
+    const retry = Math.min(refresh, Math.max(cooldown, SHORTEST_RETRY) * 2 ** (this.#failures - 1));
+    const delay = Math.max(this.#failures > 0 ? retry : this.#untilDue(), cooldown - since(this.#settledAt));
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.refresh() ?? this.#schedule(), delay).unref();
+  }
+
+  async #fetch(): Promise<void> {
+    const last = this.#copy;
+    try {
+      const download = await this.#source.fetch(last?.validators, this.#closed.signal);
+      const { value, validators } =
+        last && download.status === 304
+          ? last
+          : { value: this.#source.parse(download), validators: download.validators };
+      this.#copy = { value, validators, confirmedAt: Date.now() };
+      this.#error = undefined;
+      this.#failures = 0;
+      this.#source.confirmed?.(this.#copy);
+    } catch (error) {
+      if (this.#closed.signal.aborted) return;
+      this.#error = describe(error);
+      this.#failures++;
+      this.#source.failed?.(this.#error, this.#failures);
+    } finally {
+      this.#settledAt = Date.now();
+    }
+  }
+}
