@@ -1,0 +1,133 @@
+import type { Redis } from 'iovalkey';
+import type { Logger } from '../model.ts';
+import { systemClock } from './clock.ts';
+import { SCRIPTS } from './scripts.ts';
+import { STORE_DEADLINE } from './store.ts';
+
+export type Client = Redis & Record<keyof typeof SCRIPTS, (...values: (string | number)[]) => Promise<unknown>>;
+
+const CONNECT_DEADLINE = 5000;
+/** Between two probes of a live connection, and between two attempts to make one. */
+const PAUSE = 500;
+
+export function within<T>(milliseconds: number, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    // If this process was the slow one, the answer has arrived and is read before the immediate runs.
+    const cancel = systemClock.after(milliseconds, () =>
+      setImmediate(() => reject(new Error(`no answer within ${milliseconds} ms`))),
+    );
+    work.then(resolve, reject).finally(cancel);
+  });
+}
+
+type State = 'starting' | 'up' | 'down' | 'closed';
+
+interface Hooks {
+  /** Does what real work does, so that a server which answers but refuses writes or scripts counts as down. */
+  probe(client: Client): Promise<unknown>;
+  joined(): void;
+}
+
+/** A connection that is either quick or down. It is dropped at the first fault, and made anew until it is closed. */
+export class Connection {
+  /** Settles when the first attempt to connect has ended, either way. */
+  readonly started: Promise<void>;
+  readonly #url: URL;
+  readonly #log: Logger;
+  readonly #hooks: Hooks;
+  #client: Client | undefined;
+  #state: State = 'starting';
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(url: string, log: Logger, hooks: Hooks) {
+    this.#url = new URL(url);
+    this.#log = log;
+    this.#hooks = hooks;
+    this.started = this.#connect();
+  }
+
+  get state(): State {
+    return this.#state;
+  }
+
+  /** Undefined if the store is down or fails to answer in time. The command may have run all the same. */
+  async send<T>(command: (client: Client) => Promise<T>): Promise<{ reply: T } | undefined> {
+    const client = this.#client;
+    if (!client || this.#state !== 'up') return undefined;
+    try {
+      return { reply: await within(STORE_DEADLINE, command(client)) };
+    } catch (error) {
+      if (client === this.#client) this.#fail(error);
+      return undefined;
+    }
+  }
+
+  async close(): Promise<void> {
+    const client = this.#client;
+    const wasUp = this.#state === 'up';
+    this.#state = 'closed';
+    this.#cancelTimer?.();
+    // QUIT lets the releases that are on their way arrive.
+    if (client && wasUp) await within(STORE_DEADLINE, client.quit()).catch(() => {});
+    this.#drop();
+  }
+
+  async #connect(): Promise<void> {
+    let cause: unknown;
+    try {
+      const { Redis } = await import('iovalkey');
+      if (this.state === 'closed') return;
+      const client = new Redis(this.#url.href, {
+        lazyConnect: true,
+        retryStrategy: null,
+        enableOfflineQueue: false,
+        disconnectTimeout: 0,
+        scripts: SCRIPTS,
+      }) as Client;
+      this.#client = client;
+      // connect() rejects with "Connection is closed"; the reason comes as an event.
+      client.on('error', (error) => {
+        cause ??= error;
+      });
+      await within(CONNECT_DEADLINE, client.connect());
+      if (cause) throw cause;
+      await within(STORE_DEADLINE, this.#hooks.probe(client));
+      if (this.#state === 'closed') return;
+      client.once('close', () => client === this.#client && this.#fail(cause ?? new Error('the connection closed')));
+      this.#log.info({ store: this.#url.host }, 'the store is connected: pacing and verdicts are shared');
+      this.#state = 'up';
+      this.#hooks.joined();
+      this.#watch();
+    } catch (error) {
+      this.#fail(cause ?? error);
+    }
+  }
+
+  #watch(): void {
+    this.#cancelTimer = systemClock.after(PAUSE, async () => {
+      if ((await this.send(this.#hooks.probe)) && this.#state === 'up') this.#watch();
+    });
+  }
+
+  #fail(error: unknown): void {
+    if (this.#state === 'closed') return;
+    if (this.#state !== 'down') {
+      // The message alone: the client's errors carry the command, and AUTH's has the password.
+      const { message, code } = error as NodeJS.ErrnoException;
+      this.#log.error(
+        { store: this.#url.host, cause: message || code },
+        'the store is unavailable: this replica paces from memory until it is back',
+      );
+    }
+    this.#state = 'down';
+    this.#drop();
+    this.#cancelTimer?.();
+    this.#cancelTimer = systemClock.after(PAUSE, () => void this.#connect());
+  }
+
+  #drop(): void {
+    const client = this.#client;
+    this.#client = undefined;
+    client?.disconnect();
+  }
+}

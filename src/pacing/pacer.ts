@@ -1,0 +1,68 @@
+import type { Pace } from '../model.ts';
+import { Backoff } from './backoff.ts';
+import { type Clock, systemClock } from './clock.ts';
+import { type Lane, Lease } from './ledger.ts';
+import { Ticket, type Turn, type TurnResult } from './queue.ts';
+import type { PaceStore } from './store.ts';
+import { WaitingRoom } from './waiting-room.ts';
+
+export type { Clock, Lane, PaceStore, Turn, TurnResult };
+
+const AT_ONCE: TurnResult = { granted: true, wait: 0 };
+
+/** Gives requests their turns. One that need not wait costs no queue, timer or promise. */
+export class Pacer {
+  readonly #backoff: Backoff;
+  readonly #verified: WaitingRoom;
+  readonly #others: WaitingRoom;
+
+  constructor(store: PaceStore, clock: Clock = systemClock) {
+    this.#backoff = new Backoff(clock);
+    this.#verified = new WaitingRoom(store, clock, this.#backoff);
+    this.#others = new WaitingRoom(store, clock, this.#backoff);
+  }
+
+  /** `settle` may be called before this returns. */
+  enter(lane: Lane, pace: Pace, settle: (result: TurnResult) => void): Turn {
+    const room = lane.verified ? this.#verified : this.#others;
+    const ticket = new Ticket(lane, settle, room);
+    const answer = room.hasAnyoneAhead(lane, pace)
+      ? undefined
+      : room.store.take(lane, this.#backoff.apply(pace), pace.maxWait);
+    if (answer instanceof Lease) {
+      ticket.lease = answer;
+      room.holding++;
+      settle(AT_ONCE);
+    } else {
+      room.add(ticket, pace, answer instanceof Promise ? answer : undefined);
+    }
+    return ticket;
+  }
+
+  /** Feeds `backoff`. Call it for every answer of the origin, people's too. */
+  noteOrigin(status: number, milliseconds: number): void {
+    this.#backoff.note(status, milliseconds);
+  }
+
+  /** Waiters keep their places, and held slots count in the new store. */
+  useStore(store: PaceStore): void {
+    store.inherit(this.#verified.store.ledger);
+    this.#verified.useStore(store);
+    this.#others.useStore(store);
+  }
+
+  /** `holding` counts paced requests in flight, even past `maxHold`. */
+  stats(): { waiting: number; holding: number; lanes: number } {
+    return {
+      waiting: this.#verified.waiting + this.#others.waiting,
+      holding: this.#verified.holding + this.#others.holding,
+      lanes: this.#verified.store.ledger.countLanes(),
+    };
+  }
+
+  /** Every waiter, and any later request that would have to wait, gets its Retry-After now. */
+  drain(): void {
+    this.#verified.drain();
+    this.#others.drain();
+  }
+}

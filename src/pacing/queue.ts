@@ -1,0 +1,105 @@
+import type { Pace } from '../model.ts';
+import { Chain, type Link } from './chain.ts';
+import type { Lane, Lease } from './ledger.ts';
+
+/** `wait` is in milliseconds; `retryAfter` in whole seconds, at least 1. */
+export type TurnResult = { granted: true; wait: number } | { granted: false; wait: number; retryAfter: number };
+
+export interface Turn {
+  /** Leaves the queue or frees the slot. Safe at any time, and twice; after it the callback never fires. */
+  release(): void;
+}
+
+interface Room {
+  leave(ticket: Ticket): void;
+}
+
+/** One request, from its arrival to its release. */
+export class Ticket implements Turn {
+  readonly lane: Lane;
+  /** Undefined once released. */
+  settle: ((result: TurnResult) => void) | undefined;
+  arrival = 0;
+  /** Set while it waits. */
+  link: Link<Ticket> | undefined;
+  /** It has passed the limits on a queue's length, and keeps its place if they change. */
+  admitted = false;
+  lease: Lease | undefined;
+  readonly #room: Room;
+
+  constructor(lane: Lane, settle: (result: TurnResult) => void, room: Room) {
+    this.lane = lane;
+    this.settle = settle;
+    this.#room = room;
+  }
+
+  release(): void {
+    if (!this.settle) return;
+    this.settle = undefined;
+    this.#room.leave(this);
+  }
+}
+
+/** The requests that wait in one lane, in order of arrival. */
+export class Queue {
+  readonly lane: Lane;
+  readonly tickets = new Chain<Ticket>();
+  /** That of the latest arrival, so a reload takes effect on a live lane. */
+  pace: Pace;
+  /** No turn comes before this time. Undefined until the lane has been told to wait. */
+  earliest: number | undefined;
+  /** The least time between two of its turns. */
+  spacing = 0;
+  /** The store's answer is on its way; `stale` if a slot was freed meanwhile. */
+  asking: false | 'fresh' | 'stale' = false;
+  cancelTimer: (() => void) | undefined;
+
+  constructor(lane: Lane, pace: Pace) {
+    this.lane = lane;
+    this.pace = pace;
+  }
+
+  /** The earliest start for a request with so many ahead of it. */
+  startAfter(ahead: number): number {
+    return (this.earliest ?? Number.NEGATIVE_INFINITY) + ahead * this.spacing;
+  }
+
+  deadlineOf(ticket: Ticket): number {
+    return ticket.arrival + this.pace.maxWait;
+  }
+}
+
+/** The lanes of a group that wait only for its `total`. The first one asks; once served, it goes to the back. */
+export class Rota {
+  /** No turn comes before this time. Undefined until the first lane has been told to wait. */
+  earliest: number | undefined;
+  /** Lanes that came while `earliest` was unknown, and have yet to learn whether waiting is of any use. */
+  readonly uninformed = new Set<Queue>();
+  readonly #queues = new Chain<Queue>();
+  readonly #places = new Map<Queue, { link: Link<Queue>; rank: number }>();
+  #departures = 0;
+
+  get first(): Queue | undefined {
+    return this.#queues.first;
+  }
+
+  /** Keeps a place that the lane already has. Returns how many lanes are ahead of it, at the least. */
+  join(queue: Queue): number {
+    const place = this.#places.get(queue) ?? {
+      rank: this.#departures + this.#queues.size,
+      link: this.#queues.push(queue),
+    };
+    this.#places.set(queue, place);
+    return Math.max(0, place.rank - this.#departures);
+  }
+
+  leave(queue: Queue): void {
+    const place = this.#places.get(queue);
+    if (!place) return;
+    if (queue === this.first) this.earliest = undefined;
+    this.#queues.remove(place.link);
+    this.#places.delete(queue);
+    this.uninformed.delete(queue);
+    this.#departures++;
+  }
+}

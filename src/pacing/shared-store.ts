@@ -1,0 +1,142 @@
+import { randomUUID } from 'node:crypto';
+import type { Logger, Pace } from '../model.ts';
+import { longestInterval } from './backoff.ts';
+import { systemClock } from './clock.ts';
+import { type Client, Connection, within } from './connection.ts';
+import { type Account, type Delay, type Lane, type Lease, Ledger } from './ledger.ts';
+import { type PaceStore, STORE_DEADLINE } from './store.ts';
+
+const FORMAT = 'v1';
+/** Lanes written back at a time on rejoining, so that a great many never look like a slow server. */
+const RESTORE_BATCH = 200;
+const PROBE_LANE: Lane = { key: 'probe', group: 'probe', verified: false };
+const PROBE_PACE: Pace = { name: 'probe', interval: 0, maxWait: 0, maxHold: 1, maxQueue: 0 };
+
+type Refusal = [scope: Delay['scope'], atLeast: number, askAgain: number];
+
+/** Budgets and verdicts in Redis or Valkey. Every lease is in the ledger too, which paces alone while the server is away. */
+export class SharedStore implements PaceStore {
+  ledger = new Ledger(systemClock);
+  readonly #prefix: string;
+  readonly #connection: Connection;
+  /** Leases that the server may still hold and nobody uses. No more can arise than were out when it went away. */
+  readonly #owed = new Map<string, Lane>();
+  #startup: Promise<void> | undefined;
+
+  constructor(url: string, prefix: string, log: Logger) {
+    this.#prefix = `${prefix}${FORMAT}:`;
+    this.#connection = new Connection(url, log, {
+      probe: (client) => this.#ask(client, PROBE_LANE, PROBE_PACE, 0, 'probe'),
+      joined: () => void this.#restore(),
+    });
+    const endStartup = (): void => {
+      this.#startup = undefined;
+    };
+    this.#startup = within(STORE_DEADLINE, this.started).then(endStartup, endStartup);
+    this.inherit(this.ledger);
+  }
+
+  get healthy(): boolean {
+    return this.#connection.state === 'up';
+  }
+
+  /** Settles when the first attempt to connect has ended, either way. */
+  get started(): Promise<void> {
+    return this.#connection.started;
+  }
+
+  take(lane: Lane, pace: Pace, patience: number): Lease | Delay | Promise<Lease | Delay> {
+    if (this.healthy) return this.ledger.check(lane, pace) ?? this.#takeShared(lane, pace, patience);
+    // A replica that has just started must not run ahead of the others while it connects.
+    return this.#startup?.then(() => this.take(lane, pace, patience)) ?? this.ledger.take(lane, pace);
+  }
+
+  inherit(ledger: Ledger): void {
+    this.ledger = ledger;
+    ledger.onSharedRelease = (lane, name) => void this.#giveBack(lane, name);
+    if (this.healthy) void this.#restore();
+  }
+
+  /** Undefined also if the store is down or slow. */
+  async get(key: string): Promise<string | undefined> {
+    return (await this.#connection.send((client) => client.get(this.#prefix + key)))?.reply ?? undefined;
+  }
+
+  set(key: string, value: string, lifetime: number): void {
+    if (lifetime <= 0) return;
+    void this.#connection.send((client) => client.set(this.#prefix + key, value, 'PX', Math.ceil(lifetime)));
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  async #takeShared(lane: Lane, pace: Pace, patience: number): Promise<Lease | Delay> {
+    const name = randomUUID();
+    const answer = await this.#connection.send((client) => this.#ask(client, lane, pace, patience, name));
+    if (!answer) {
+      // The server may yet grant it.
+      void this.#giveBack(lane, name);
+      return this.ledger.take(lane, pace);
+    }
+    if (answer.reply) {
+      const [scope, atLeast, askAgain] = answer.reply;
+      return { scope, atLeast, askAgain };
+    }
+    const lease = this.ledger.record(lane, pace);
+    lease.sharedAs = name;
+    return lease;
+  }
+
+  #ask(client: Client, lane: Lane, pace: Pace, patience: number, name: string): Promise<Refusal | null> {
+    const limits = [pace, pace.total].flatMap((each) => [each?.concurrency ?? 0, each?.interval ?? 0]);
+    const times = [pace.maxHold, longestInterval(pace), patience];
+    return client.takeLease(
+      ...this.#keysOf(lane),
+      this.ledger.owner,
+      name,
+      ...times,
+      ...limits,
+    ) as Promise<Refusal | null>;
+  }
+
+  async #giveBack(lane: Lane, name: string): Promise<void> {
+    this.#owed.set(name, lane);
+    if (await this.#connection.send((client) => client.releaseLease(...this.#keysOf(lane), name))) {
+      this.#owed.delete(name);
+    }
+  }
+
+  /** Tells the server what happened here while it was away, or what it lost in a restart. */
+  async #restore(): Promise<void> {
+    let batch: Promise<unknown>[] = [];
+    for (const sent of this.#corrections()) {
+      if (batch.push(sent) < RESTORE_BATCH) continue;
+      await Promise.all(batch);
+      if (!this.healthy) return;
+      batch = [];
+    }
+  }
+
+  *#corrections(): Generator<Promise<unknown>> {
+    for (const [name, lane] of [...this.#owed]) yield this.#giveBack(lane, name);
+    for (const account of this.ledger.accounts()) {
+      if (Number.isFinite(account.lastStart)) yield this.#connection.send((client) => this.#write(client, account));
+    }
+  }
+
+  #write(client: Client, { lane, pace, lastStart, leases }: Account): Promise<unknown> {
+    const now = this.ledger.clock.now();
+    const held = [...leases].flatMap((lease) => {
+      lease.sharedAs ??= randomUUID();
+      return [lease.sharedAs, now - lease.start];
+    });
+    return client.restoreLeases(...this.#keysOf(lane), pace.maxHold, longestInterval(pace), now - lastStart, ...held);
+  }
+
+  /** The braces put a group and all its lanes into one slot of a cluster. */
+  #keysOf({ key, group }: Lane): string[] {
+    const tag = `${this.#prefix}{pace:${group}}`;
+    return [`${tag}:lane:${key}`, `${tag}:lane-leases:${key}`, `${tag}:total`, `${tag}:total-leases`];
+  }
+}

@@ -1,0 +1,18 @@
+import type { Pace } from '../model.ts';
+import type { Delay, Lane, Lease, Ledger } from './ledger.ts';
+
+/** The longest that a store may take to answer. */
+export const STORE_DEADLINE = 400;
+
+/** Keeps the budgets. The queues are the pacer's. */
+export interface PaceStore {
+  /** This process's own part of the budgets. */
+  readonly ledger: Ledger;
+  /**
+   * Takes a lease on the lane and its group at once, or says how long to wait. Never rejects.
+   * `patience` is how long the caller will go on asking, so that a shared store can keep its place among replicas.
+   */
+  take(lane: Lane, pace: Pace, patience: number): Lease | Delay | Promise<Lease | Delay>;
+  /** Carries on from the store that this one replaces. */
+  inherit(ledger: Ledger): void;
+}
