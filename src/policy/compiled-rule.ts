@@ -1,0 +1,57 @@
+import type { Rule, When } from '../config/rule-schema.ts';
+import type { Action, Pace, Ruling, Upstream } from '../model.ts';
+import type { Range } from '../net/ranges.ts';
+import { type Condition, compileConditions } from './conditions.ts';
+
+export function refusal(rule: string, action: Action): Ruling {
+  return { rule, action, pace: undefined, upstream: undefined };
+}
+
+export function allowance(rule: string, pace?: Pace, upstream?: Upstream): Ruling {
+  return { rule, action: pace ? 'pace' : 'allow', pace, upstream };
+}
+
+export function isRefusal(action: Action): boolean {
+  return action !== 'allow' && action !== 'pace';
+}
+
+export interface CompiledRule {
+  readonly conditions: readonly Condition[];
+  /** Its `ip`, outside `not`. */
+  readonly ranges: readonly Range[];
+  readonly namesIdentity: boolean;
+  readonly namesIp: boolean;
+  readonly namesRobots: boolean;
+  readonly refuses: boolean;
+  /** It says `pace: none`. */
+  readonly unpaced: boolean;
+  readonly ruling: Ruling;
+  /** Its ruling for the crawlers that have a built-in pace. */
+  readonly politeRuling: Ruling;
+}
+
+function mentionsRobots(when: When): boolean {
+  return when.robots !== undefined || (when.not ?? []).some(mentionsRobots);
+}
+
+export function compileRule(rule: Rule, paces: ReadonlyMap<string, Pace>): CompiledRule {
+  const { name, when, action, upstream } = rule;
+  const namesIdentity = when.identity !== undefined;
+  const namesIp = when.ip !== undefined;
+  const refuses = isRefusal(action);
+  const unpaced = rule.pace === 'none';
+  const paceName = rule.pace ?? (action === 'pace' ? 'polite' : undefined);
+  const pace = paceName === undefined || unpaced ? undefined : paces.get(paceName);
+  const ruling = refuses ? refusal(name, action) : allowance(name, pace, upstream);
+  return {
+    conditions: compileConditions(when, !namesIdentity && !namesIp),
+    ranges: when.ip ?? [],
+    namesIdentity,
+    namesIp,
+    namesRobots: mentionsRobots(when),
+    refuses,
+    unpaced,
+    ruling,
+    politeRuling: refuses || unpaced || pace ? ruling : allowance(name, paces.get('polite'), upstream),
+  };
+}

@@ -1,0 +1,68 @@
+import { formatDuration } from '../config/values.ts';
+import type { Pace } from '../model.ts';
+
+/** A longer Crawl-delay counts as this: kept to the letter, it would take a site out of the index. */
+export const MAX_CRAWL_DELAY = 300_000;
+
+/** The delays come from robots.txt files, so nothing else bounds their number. */
+const MAX_REMEMBERED = 1000;
+
+function least(a: number | undefined, b: number | undefined): number | undefined {
+  return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
+}
+
+function stricter(name: string, a: Pace, b: Pace): Pace {
+  const total = (a.total || b.total) && {
+    concurrency: least(a.total?.concurrency, b.total?.concurrency),
+    interval: Math.max(a.total?.interval ?? 0, b.total?.interval ?? 0),
+  };
+  return {
+    ...a,
+    name,
+    concurrency: least(a.concurrency, b.concurrency),
+    interval: Math.max(a.interval, b.interval),
+    total,
+    backoff: a.backoff ?? b.backoff,
+  };
+}
+
+/** Makes the paces that no policy spells out, once each. */
+export class DerivedPaces {
+  readonly #made = new WeakMap<Pace, Map<Pace | number, Pace>>();
+  readonly #unlimited: Pace;
+
+  constructor(polite: Pace) {
+    const { maxWait, maxHold, maxQueue, status } = polite;
+    this.#unlimited = { name: '', interval: 0, maxWait, maxHold, maxQueue, status };
+  }
+
+  /** Keeps the limits of both, in the lanes of the first. */
+  both(first: Pace, second: Pace | undefined): Pace {
+    if (!second || second === first) return first;
+    return this.#remember(first, second, () => stricter(first.name, first, second));
+  }
+
+  /** `pace` itself if it is slow enough. Each delay has lanes of its own, so one site's does not slow another. */
+  withCrawlDelay(pace: Pace | undefined, crawlDelay: number): Pace {
+    const interval = Math.min(crawlDelay, MAX_CRAWL_DELAY);
+    if (pace?.total && pace.total.interval >= interval) return pace;
+    const base = pace ?? this.#unlimited;
+    return this.#remember(base, interval, () => {
+      const name = `${pace ? `${pace.name}+` : ''}crawl-delay-${formatDuration(interval)}`;
+      return stricter(name, base, { ...this.#unlimited, interval, total: { interval } });
+    });
+  }
+
+  #remember(base: Pace, key: Pace | number, make: () => Pace): Pace {
+    let made = this.#made.get(base);
+    const known = made?.get(key);
+    if (known) return known;
+    if (!made || made.size >= MAX_REMEMBERED) {
+      made = new Map();
+      this.#made.set(base, made);
+    }
+    const pace = make();
+    made.set(key, pace);
+    return pace;
+  }
+}

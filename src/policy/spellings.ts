@@ -1,0 +1,133 @@
+import { fromBytes, NON_ASCII, toBytes, unescapeByte } from './bytes.ts';
+
+/** The gate cannot know how the origin reads a target, so it works out every reading that real servers have. */
+
+type Step = (text: string) => string;
+
+export interface Syntax {
+  /** Finds what some server would read otherwise than as written. */
+  readonly unusual: RegExp;
+  /** Decodes the escapes that mean the same to every server. */
+  readonly normalise: Step;
+  /** Decodes the rest. */
+  readonly decode: Step;
+  /** What servers do next, in order. Each server does some of these and not others. */
+  readonly steps: readonly Step[];
+}
+
+/** Past either limit a target counts as a possible spelling of anything. */
+export const MAX_READINGS = 64;
+const MAX_CHARACTERS = 512 * 1024;
+
+function normaliser(delimiters: string): Step {
+  return (text) =>
+    text.replace(/%(?:[\da-f]{2})?/gi, (escaped) => {
+      if (escaped === '%') return '%25';
+      const byte = unescapeByte(escaped);
+      return delimiters.includes(byte) ? escaped.toUpperCase() : byte;
+    });
+}
+
+const normalisePath = normaliser('%/\\;#');
+const normaliseQuery = normaliser('%&=+#');
+const decodeDelimiters: Step = (text) => text.replace(/%(?!25)../g, unescapeByte);
+const plusAsSpace: Step = (query) => query.replaceAll('+', ' ');
+const dropParameters: Step = (path) => path.replace(/;[^/]*/g, '');
+
+function cutAt(mark: string): Step {
+  return (text) => text.split(mark, 1)[0] as string;
+}
+
+const FINAL_DOTS = /\/\.\.?$/;
+
+function resolveDots(path: string): string {
+  if (!path.includes('/.')) return path;
+  const kept: string[] = [];
+  for (const segment of path.split('/').slice(1)) {
+    if (segment === '..') kept.pop();
+    else if (segment !== '.') kept.push(segment);
+  }
+  if (FINAL_DOTS.test(path)) kept.push('');
+  return `/${kept.join('/')}`;
+}
+
+export const PATH: Syntax = {
+  unusual: /[^!-~]|[%#;\\]|[/.]\/|\.$/,
+  normalise: normalisePath,
+  decode: decodeDelimiters,
+  steps: [
+    cutAt('#'),
+    // Java servers drop parameters before they decode.
+    dropParameters,
+    // A proxy and the server behind it may each decode once.
+    (path) => (path.includes('%25') ? normalisePath(path.replaceAll('%25', '%')) : path),
+    decodeDelimiters,
+    cutAt('\0'),
+    (path) => path.replaceAll('\\', '/'),
+    dropParameters,
+    // `new URL(target, base)` takes what follows two slashes for a host.
+    (path) => path.replace(/^\/\/+[^/]*\/?/, '/'),
+    // Windows ignores dots and spaces at the end of a name.
+    (path) => path.replace(/(?<=[^/. ])[. ]+(?=\/|$)|(?<=\/\.\.?) +(?=\/|$)/g, ''),
+    // Some resolve dots before they merge slashes, and some after.
+    resolveDots,
+    (path) => path.replace(/\/\/+/g, '/'),
+    // Go and Python leave no slash where a final dot segment stood.
+    (path) => (FINAL_DOTS.test(path) ? resolveDots(path).replace(/(?<=.)\/$/s, '') : path),
+    resolveDots,
+  ],
+};
+
+export const QUERY: Syntax = {
+  unusual: /[^!-~]|[%#+]/,
+  normalise: normaliseQuery,
+  decode: (query) => decodeDelimiters(plusAsSpace(query)),
+  steps: [cutAt('#'), plusAsSpace, decodeDelimiters],
+};
+
+/** A query that follows a `#` is no query at all to some servers. */
+export const QUERY_IN_FRAGMENT: Syntax = { ...QUERY, unusual: /^/, steps: [...QUERY.steps, () => ''] };
+
+/** Lower-cases ASCII and the alphabets that take two bytes in UTF-8. Other bytes stay as they are. */
+export function foldCase(bytes: string): string {
+  if (!NON_ASCII.test(bytes)) return bytes.toLowerCase();
+  return bytes.replace(/[A-Z]+|(?:[\xc2-\xdf][\x80-\xbf])+/g, (letters) => toBytes(fromBytes(letters).toLowerCase()));
+}
+
+const gbk = new TextDecoder('gbk');
+
+function readingsOf(text: string, syntax: Syntax): string[] | undefined {
+  const readings = new Set([syntax.normalise(text)]);
+  const limit = Math.min(MAX_READINGS, MAX_CHARACTERS / text.length);
+  for (const step of syntax.steps) {
+    for (const reading of [...readings]) readings.add(step(reading));
+    if (readings.size > limit) return undefined;
+  }
+  return [...readings];
+}
+
+/** A path or a query, in every way that it may be read. */
+export class Spellings {
+  /** There is one reading, in ASCII: the text as it came. */
+  readonly plain: boolean;
+  /** As sent comes first. Undefined if there are too many. */
+  readonly readings: readonly string[] | undefined;
+  #loose: string[] | undefined;
+
+  constructor(text: string, syntax: Syntax) {
+    this.plain = !syntax.unusual.test(text);
+    this.readings = this.plain ? [text] : readingsOf(text, syntax);
+  }
+
+  /** The readings in lower case, and as GBK. These can raise a doubt, but never settle one. */
+  get loose(): readonly string[] {
+    this.#loose ??= (this.readings ?? []).concat(this.plain ? [] : this.#asGbk()).map((reading) => foldCase(reading));
+    return this.#loose;
+  }
+
+  #asGbk(): string[] {
+    return (this.readings ?? [])
+      .filter((reading) => NON_ASCII.test(reading))
+      .map((reading) => toBytes(gbk.decode(Buffer.from(reading, 'latin1'))));
+  }
+}
