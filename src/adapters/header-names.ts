@@ -1,0 +1,53 @@
+/** Headers that belong to one connection, and never pass a proxy. */
+export const HOP_BY_HOP: ReadonlySet<string> = new Set([
+  'connection',
+  'http2-settings',
+  'keep-alive',
+  'proxy-authenticate',
+  'proxy-authorization',
+  'proxy-connection',
+  'te',
+  'transfer-encoding',
+  'upgrade',
+]);
+
+const MAX_NAMES = 2000;
+const MAX_NAME_LENGTH = 64;
+
+/** Remembers what each spelling of a name means, so that a common header costs one look-up and no lower-casing. */
+export function byName<T extends string>(classify: (lowerCaseName: string) => T): (name: string) => T {
+  const known = new Map<string, T>();
+  return (name) => {
+    let meaning = known.get(name);
+    if (meaning !== undefined) return meaning;
+    meaning = classify(name.toLowerCase());
+    if (known.size >= MAX_NAMES) known.clear();
+    // The copy lets go of any longer text that the name was cut from.
+    if (name.length <= MAX_NAME_LENGTH) known.set(Buffer.from(name, 'latin1').toString('latin1'), meaning);
+    return meaning;
+  };
+}
+
+export function tokensOf(value: string): string[] {
+  return value.split(',').map((token) => token.trim().toLowerCase());
+}
+
+/** Adds the names in a Connection header to `names`. Its usual values name nothing, and cost nothing. */
+export function namedInConnection(value: string, names: Set<string> | undefined): Set<string> | undefined {
+  if (value === 'keep-alive' || value === 'Keep-Alive' || value === 'close') return names;
+  const all = names ?? new Set();
+  for (const token of tokensOf(value)) all.add(token);
+  return all;
+}
+
+/** A flat list of headers, less those whose name `drop` picks. */
+export function without(headers: readonly string[], drop: (name: string) => boolean): string[] {
+  return headers.filter((_, i) => !drop(headers[i - (i % 2)] as string));
+}
+
+/** A start line and a flat list of headers as they go on the wire, one character per byte. */
+export function headText(startLine: string, headers: readonly string[]): string {
+  let text = `${startLine}\r\n`;
+  for (let i = 0; i < headers.length; i += 2) text += `${headers[i]}: ${headers[i + 1]}\r\n`;
+  return `${text}\r\n`;
+}

@@ -1,0 +1,205 @@
+import type { Policy } from '../config/schema.ts';
+import type { Verdict, Visit } from '../model.ts';
+import type { Address } from '../net/address.ts';
+import { type Client, parseForwardedAddress } from '../net/client.ts';
+import { byName, HOP_BY_HOP, namedInConnection, without } from './header-names.ts';
+
+/** Headers that some server, framework or CDN reads as the client's address. */
+const ADDRESS_HEADERS = new Set([
+  'akamai-client-ip',
+  'ali-cdn-real-ip',
+  'ali-real-client-ip',
+  'cdn-real-ip',
+  'cdn-src-ip',
+  'cf-connecting-ip',
+  'cf-connecting-ipv6',
+  'cf-pseudo-ipv4',
+  'client-ip',
+  'clientip',
+  'cloudfront-viewer-address',
+  'do-connecting-ip',
+  'eo-client-ip',
+  'eo-connecting-ip',
+  'fastly-client-ip',
+  'fly-client-ip',
+  'forwarded-for',
+  'http-client-ip',
+  'http-x-forwarded-for',
+  'incap-client-ip',
+  'proxy-client-ip',
+  'real-ip',
+  'remote-addr',
+  'remoteip',
+  'true-client-ip',
+  'wl-proxy-client-ip',
+  'x-appengine-user-ip',
+  'x-azure-clientip',
+  'x-azure-socketip',
+  'x-client-ip',
+  'x-cluster-client-ip',
+  'x-connecting-ip',
+  'x-envoy-external-address',
+  'x-forward-for',
+  'x-forwarded',
+  'x-forwarded-client-ip',
+  'x-nf-client-connection-ip',
+  'x-original-for',
+  'x-original-forwarded-for',
+  'x-originating-ip',
+  'x-proxyuser-ip',
+  'x-real-forwarded-for',
+  'x-remote-addr',
+  'x-remote-ip',
+  'x-sucuri-clientip',
+  'x-true-ip',
+  'x-vercel-forwarded-for',
+]);
+
+type Role =
+  | 'plain'
+  | 'dropped'
+  | 'address'
+  | 'from-proxy'
+  | 'connection'
+  | 'content-length'
+  | 'user-agent'
+  | 'forwarded'
+  | 'x-real-ip'
+  | 'x-forwarded-proto'
+  | 'x-forwarded-host';
+
+const OWN_ROLES = [
+  'connection',
+  'content-length',
+  'user-agent',
+  'forwarded',
+  'x-real-ip',
+  'x-forwarded-proto',
+  'x-forwarded-host',
+] as const;
+
+/** The gate writes the first two itself, answers Expect, and sends no request trailers. */
+const REPLACED = new Set(['host', 'x-forwarded-for', 'expect', 'trailer']);
+
+/** CGI and its heirs give `X_Real_IP`, `X.Real.IP` and `X-Real-IP` one and the same variable. */
+function fold(name: string): string {
+  return name.toLowerCase().replace(/[^a-z\d]/g, '-');
+}
+
+export function isVerdictHeader(name: string): boolean {
+  return /^x[^a-z\d]spidergate[^a-z\d]/i.test(name);
+}
+
+function roleOf(name: string, { clientIpHeader, proxySecret }: Policy): Role {
+  const folded = fold(name);
+  if (isVerdictHeader(name) || REPLACED.has(folded) || (proxySecret && folded === fold(proxySecret.header))) {
+    return 'dropped';
+  }
+  const own = OWN_ROLES.find((role) => role === folded);
+  if (own) return name === folded ? own : 'dropped';
+  if (ADDRESS_HEADERS.has(folded) || folded === fold(clientIpHeader)) return 'address';
+  if (folded.startsWith('x-forwarded-')) return name === folded ? 'from-proxy' : 'dropped';
+  return HOP_BY_HOP.has(folded) ? 'dropped' : 'plain';
+}
+
+const rolesByPolicy = new WeakMap<Policy, (name: string) => Role>();
+
+function rolesOf(policy: Policy): (name: string) => Role {
+  let roles = rolesByPolicy.get(policy);
+  if (!roles) {
+    roles = byName((name) => roleOf(name, policy));
+    rolesByPolicy.set(policy, roles);
+  }
+  return roles;
+}
+
+function names(value: string, address: Address | undefined): boolean {
+  return address !== undefined && (value === address.text || parseForwardedAddress(value)?.value === address.value);
+}
+
+/** Whether one pair of a Forwarded header is a `for` that names the address. */
+function isFor(pair: string, address: Address): boolean {
+  return names(/^for=("?)([\w.:[\]]+)\1$/i.exec(pair)?.[2] ?? '', address);
+}
+
+/** A trusted proxy's Forwarded header, cut down to the client and to what the proxy said of that client's request. */
+function forwardedFor(header: string, address: Address): string {
+  const element = header
+    .split(',')
+    .map((text) => text.split(';').map((pair) => pair.trim()))
+    .findLast((pairs) => pairs.some((pair) => isFor(pair, address)));
+  const details = element?.filter((pair) => /^(proto|host)=("?)[\w.:[\]-]+\2$/i.test(pair)) ?? [];
+  return [typeof address.value === 'number' ? `for=${address.text}` : `for="[${address.text}]"`, ...details].join(';');
+}
+
+/** What the origin gets: a flat list of names and values, in the client's order and spelling, then the gate's own. */
+export function originHeaders(
+  rawHeaders: readonly string[],
+  visit: Visit,
+  { address, trustedPeer }: Client,
+  verdict: Verdict,
+  policy: Policy,
+): string[] {
+  const roles = rolesOf(policy);
+  const headers = visit.host === '' ? [] : ['Host', visit.host];
+  let named: Set<string> | undefined;
+  let proto: string | undefined;
+  let host: string | undefined;
+  let hasUserAgent = false;
+  let hasRealIp = false;
+  let hasForwarded = false;
+
+  for (let i = 0; i < rawHeaders.length; i += 2) {
+    const name = rawHeaders[i] as string;
+    const value = rawHeaders[i + 1] as string;
+    switch (roles(name)) {
+      case 'plain':
+      case 'content-length':
+        headers.push(name, value);
+        break;
+      case 'user-agent':
+        if (!hasUserAgent) headers.push(name, visit.userAgent);
+        hasUserAgent = true;
+        break;
+      case 'connection':
+        named = namedInConnection(value, named);
+        break;
+      case 'x-forwarded-proto':
+        if (trustedPeer) proto = proto ? `${proto}, ${value}` : value;
+        break;
+      case 'x-forwarded-host':
+        if (trustedPeer) host = host ? `${host}, ${value}` : value;
+        break;
+      case 'from-proxy':
+        if (trustedPeer) headers.push(name, value);
+        break;
+      case 'address':
+        if (names(value, address)) headers.push(name, value);
+        break;
+      case 'x-real-ip':
+        if (hasRealIp || !address || !(trustedPeer || names(value, address))) break;
+        headers.push(name, address.text);
+        hasRealIp = true;
+        break;
+      case 'forwarded':
+        if (hasForwarded || !address || !(trustedPeer || isFor(value, address))) break;
+        headers.push(name, trustedPeer ? forwardedFor(visit.header('forwarded') ?? '', address) : value);
+        hasForwarded = true;
+        break;
+    }
+  }
+
+  const kept = named ? withoutNamed(headers, named, roles) : headers;
+  if (address) kept.push('X-Forwarded-For', address.text);
+  kept.push('X-Forwarded-Proto', proto || (visit.secure ? 'https' : 'http'));
+  host ||= visit.host;
+  if (host) kept.push('X-Forwarded-Host', host);
+  kept.push('X-Spidergate-Identity', verdict.identity);
+  if (verdict.crawler !== undefined) kept.push('X-Spidergate-Crawler', verdict.crawler);
+  return kept;
+}
+
+/** Connection may strip only ordinary headers: not Host, the framing, or what a proxy vouched for. */
+function withoutNamed(headers: string[], named: ReadonlySet<string>, roles: (name: string) => Role): string[] {
+  return without(headers, (name) => roles(name) === 'plain' && named.has(name.toLowerCase()));
+}

@@ -1,0 +1,88 @@
+import { type ServerResponse, STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
+import { OWN_HEADERS } from '../adapters/answer.ts';
+import { headText } from '../adapters/header-names.ts';
+
+/** How long a client may take to read why its request was refused. Closing on unread data would reset it at once. */
+const LINGER = 2000;
+
+/** What the gate is waiting for the client to do. */
+type Duty = 'nothing' | 'read' | 'send-body' | 'send-request' | 'stop-sending' | 'leave';
+
+export interface Patience {
+  readonly idle: number;
+  /** 0: no limit. */
+  readonly client: number;
+}
+
+/** A client's connection. One timer checks them all, where Node's own time-outs would cost a timer per request. */
+export class Connection {
+  /** The answer that has the socket, or had it last. */
+  response: ServerResponse | undefined;
+  /** Pipelined requests that wait for the socket. */
+  queued = 0;
+  readonly #socket: Socket;
+  #refused = false;
+  #duty: Duty = 'nothing';
+  #progress = 0;
+  #since = 0;
+
+  constructor(socket: Socket) {
+    this.#socket = socket;
+  }
+
+  /** Ends the connection if its client has made no progress for too long. */
+  check(now: number, { idle, client }: Patience): void {
+    const socket = this.#socket;
+    const duty = this.#presentDuty();
+    let progress = 0;
+    if (duty === 'read') progress = socket.bytesWritten - socket.writableLength;
+    else if (duty === 'send-body' || duty === 'send-request') progress = socket.bytesRead;
+    if (duty === 'nothing' || duty !== this.#duty || progress !== this.#progress) {
+      this.#duty = duty;
+      this.#progress = progress;
+      this.#since = now;
+      return;
+    }
+    const limit = duty === 'leave' ? Math.min(LINGER, idle) : duty === 'read' || duty === 'send-body' ? client : idle;
+    if (limit === 0 || now - this.#since < limit) return;
+    if (duty === 'send-body') this.refuse(408, 'The request body did not arrive in time.\n');
+    else socket.destroy();
+  }
+
+  #presentDuty(): Duty {
+    const { response } = this;
+    if (this.#socket.writableLength > 0) return 'read';
+    if (this.#socket.writableEnded) return 'leave';
+    if (!response) return 'send-request';
+    const request = response.req;
+    if (!response.writableEnded) return !request.complete && request.readableFlowing ? 'send-body' : 'nothing';
+    if (!request.complete) return 'stop-sending';
+    this.response = undefined;
+    return 'send-request';
+  }
+
+  /** Answers a request that cannot be read to its end, and closes the connection. */
+  refuse(status: number, text: string): void {
+    if (this.#refused) return;
+    this.#refused = true;
+    const { response } = this;
+    if (!response || (response.req.complete && response.closed)) {
+      this.#end(status, text);
+    } else if (response.req.complete) {
+      // The fault lies in a later request, so this one gets its answer first.
+      response.once('close', () =>
+        this.queued > 0 || this.response !== response ? this.#socket.destroy() : this.#end(status, text),
+      );
+    } else {
+      if (!response.headersSent) this.#end(status, text);
+      this.#socket.destroySoon();
+    }
+  }
+
+  #end(status: number, text: string): void {
+    if (!this.#socket.writable) return;
+    const headers = [...OWN_HEADERS, 'Content-Length', String(text.length), 'Connection', 'close'];
+    this.#socket.end(headText(`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, headers) + text);
+  }
+}

@@ -1,0 +1,186 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { createServer as createSecureServer, Server as SecureServer } from 'node:https';
+import { Server as NetServer, type Socket } from 'node:net';
+import { performance } from 'node:perf_hooks';
+import { answer } from '../adapters/answer.ts';
+import { declineUpgrade, isWebSocket, upgradeResponse } from '../adapters/upgrade.ts';
+import type { Policy } from '../config/schema.ts';
+import { throttled } from '../log.ts';
+import type { Logger } from '../model.ts';
+import { bind } from './bind.ts';
+import { readCertificate } from './certificate.ts';
+import { Connection, type Patience } from './connection.ts';
+
+export type Handle = (request: IncomingMessage, response: ServerResponse, upgrade: boolean) => void;
+
+/** Pipelined requests that may wait on one connection. */
+const MAX_PIPELINED = 1000;
+const LONGEST_TICK = 1000;
+/** While the gate stops, a connection is closed once it has been idle for this long. */
+const DRAIN_TICK = 25;
+
+const CLIENT_ERRORS: Readonly<Record<string, [status: number, text: string]>> = {
+  ERR_HTTP_REQUEST_TIMEOUT: [408, 'The request headers did not arrive in time.\n'],
+  HPE_HEADER_OVERFLOW: [431, 'The request headers are too large.\n'],
+  HPE_CHUNK_EXTENSIONS_OVERFLOW: [413, 'The chunk extensions are too large.\n'],
+};
+
+function tickFor(...timeouts: number[]): number {
+  return Math.ceil(Math.min(LONGEST_TICK, ...timeouts.filter(Boolean).map((timeout) => timeout / 4)));
+}
+
+/** The site's port: plain node:http or node:https, with limits and time-outs. `handle` gets each sound request. */
+export class Listener {
+  readonly #server: Server;
+  readonly #log: Logger;
+  readonly #handle: Handle;
+  readonly #connections = new Map<Socket, Connection>();
+  /** The TCP sockets under TLS, which exist before their handshake makes them connections. */
+  readonly #carriers = new Set<Socket>();
+  #policy: Policy;
+  #timer: NodeJS.Timeout | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(policy: Policy, log: Logger, handle: Handle) {
+    this.#policy = policy;
+    this.#log = throttled(log);
+    this.#handle = handle;
+    const options = {
+      requestTimeout: 0,
+      keepAliveTimeout: 0,
+      connectionsCheckingInterval: tickFor(policy.timeouts.headers),
+      requireHostHeader: false,
+      keepAlive: true,
+      keepAliveInitialDelay: 60_000,
+      // Node 20 lacks this option, and gets the same from declineUpgrade.
+      shouldUpgradeCallback: isWebSocket,
+    };
+    this.#server = policy.tls
+      ? createSecureServer({ ...options, ...readCertificate(policy.tls), handshakeTimeout: policy.timeouts.headers })
+          .on('connection', (socket: Socket) => {
+            this.#carriers.add(socket.on('close', () => this.#carriers.delete(socket)));
+          })
+          .on('secureConnection', (socket) => this.#track(socket))
+      : createServer(options).on('connection', (socket) => this.#track(socket));
+    // Past this count Node drops headers without a word. Their size is limit enough.
+    this.#server.maxHeadersCount = 0;
+    this.#applyLimits();
+    this.#route();
+  }
+
+  async listen(): Promise<string> {
+    const url = await bind(this.#server, this.#policy.listen);
+    this.#server.on('error', (error) => this.#log.error({ error: error.message }, 'cannot accept a connection'));
+    this.#watch(this.#policy.timeouts);
+    return url;
+  }
+
+  /** Reads the certificate anew. Throws, having changed nothing, if it is bad. */
+  update(policy: Policy): void {
+    const certificate = policy.tls && readCertificate(policy.tls);
+    if (certificate && this.#server instanceof SecureServer) this.#server.setSecureContext(certificate);
+    this.#policy = policy;
+    this.#applyLimits();
+    if (this.#server.listening) this.#watch(policy.timeouts);
+  }
+
+  /** Stops accepting, lets requests finish within `timeouts.drain`, then cuts what is left. */
+  close(): Promise<void> {
+    this.#closing ??= this.#drain();
+    return this.#closing;
+  }
+
+  async #drain(): Promise<void> {
+    const { client, drain } = this.#policy.timeouts;
+    for (const { response } of this.#connections.values()) if (response) response.shouldKeepAlive = false;
+    this.#watch({ idle: DRAIN_TICK, client });
+    const deadline = setTimeout(() => {
+      for (const socket of [...this.#connections.keys(), ...this.#carriers]) socket.destroy();
+    }, drain).unref();
+    // http's own close would cut an answer that is complete but not yet read.
+    await new Promise((resolve) => NetServer.prototype.close.call(this.#server, resolve));
+    // The server is told before the sockets' own listeners are, and those write the last log lines.
+    const closing = [...this.#connections.keys()];
+    await Promise.all(closing.map((socket) => new Promise((resolve) => socket.destroy().once('close', resolve))));
+    clearTimeout(deadline);
+    clearInterval(this.#timer);
+    this.#server.close();
+  }
+
+  #applyLimits(): void {
+    const { timeouts, limits } = this.#policy;
+    Object.assign(this.#server, {
+      headersTimeout: timeouts.headers,
+      maxHeaderSize: limits.headerBytes,
+      maxConnections: limits.connections,
+    });
+  }
+
+  #watch(patience: Patience): void {
+    const check = (): void => {
+      const now = performance.now();
+      for (const connection of this.#connections.values()) connection.check(now, patience);
+    };
+    clearInterval(this.#timer);
+    this.#timer = setInterval(check, Math.max(DRAIN_TICK, tickFor(patience.idle, patience.client))).unref();
+  }
+
+  #track(socket: Socket): void {
+    if (this.#connections.has(socket)) return;
+    this.#connections.set(socket, new Connection(socket));
+    socket.on('close', () => this.#connections.delete(socket));
+  }
+
+  #route(): void {
+    this.#server
+      .on('request', (request, response) => this.#accept(request, response, false))
+      .on('checkContinue', (request, response) => {
+        // The body is asked for only when someone starts to read it, so a refused client uploads nothing.
+        request.once('resume', () => response.headersSent || response.writeContinue());
+        this.#accept(request, response, false);
+      })
+      .on('checkExpectation', (_, response) => answer(response, 417, 'The only expectation met is 100-continue.\n'))
+      .on('upgrade', (request, socket, head) => {
+        if (!declineUpgrade(request, socket, head)) this.#accept(request, upgradeResponse(request, socket, head), true);
+      })
+      .on('connect', (request, socket, head) => {
+        answer(upgradeResponse(request, socket, head), 501, 'This is a site, not a forward proxy.\n');
+      })
+      .on('clientError', ({ code = '' }: NodeJS.ErrnoException, socket) => {
+        const connection = this.#connections.get(socket as Socket);
+        const refusal = CLIENT_ERRORS[code];
+        if (!connection || !(refusal || code.startsWith('HPE_'))) socket.destroy();
+        else connection.refuse(...(refusal ?? [400, 'The request is not valid HTTP/1.1.\n']));
+      })
+      .on('drop', () => {
+        this.#log.warn(
+          { limit: this.#policy.limits.connections },
+          'refusing connections: limits.connections is reached',
+        );
+      });
+  }
+
+  #accept(request: IncomingMessage, response: ServerResponse, upgrade: boolean): void {
+    const { socket } = request;
+    const connection = this.#connections.get(socket);
+    if (!connection || !socket.writable) {
+      socket.destroy();
+    } else if (response.socket) {
+      connection.response = response;
+      if (this.#closing) response.shouldKeepAlive = false;
+      if (request.headers.host === undefined && request.httpVersion === '1.1') {
+        answer(response, 400, 'The request has no Host header.\n');
+      } else {
+        this.#handle(request, response, upgrade);
+      }
+    } else if (++connection.queued > MAX_PIPELINED) {
+      socket.destroy();
+    } else {
+      // Pipelined requests are taken one by one: a response without the socket would never hear that the client left.
+      response.once('socket', () => {
+        connection.queued--;
+        this.#accept(request, response, upgrade);
+      });
+    }
+  }
+}
