@@ -23,6 +23,10 @@ const fields = z.strictObject({
   kind: list(word(KINDS), 1).describe('What it crawls for.'),
   userAgents: list(someText).describe('Tokens that claim it, anywhere in the User-Agent, in any case, on word edges.'),
   robotsTokens: list(someText).describe('The robots.txt groups that it obeys. None: robots.txt does not bind it.'),
+  variants: z
+    .record(someText, list(someText))
+    .describe('More tokens that claim it, each with the robots.txt groups that it obeys in place of robotsTokens.'),
+  personalTokens: list(someText).describe("Tokens of a form that runs on people's machines, and is never called fake."),
   domains: list(domain).describe('Its reverse DNS names end in one of these.'),
   networks: list(range).describe('Where it is known to crawl from. No proof, but excuses a missing DNS record.'),
   ranges: list(range).describe('Addresses that prove it.'),
@@ -30,6 +34,7 @@ const fields = z.strictObject({
   signatureAgents: list(signatureAgent).describe('Origins whose Web Bot Auth keys prove it.'),
   conclusive: flag.describe('false: a failed check does not make a visit a fake.'),
   unnamed: word(['none', 'ipv6', 'any']).describe('Which of its listed addresses may lack a name under its domains.'),
+  note: z.string().describe('What else an operator should know.'),
   sources: list(someText).describe('Where these facts come from.'),
 });
 
@@ -47,6 +52,8 @@ export function blankCrawler(id: string): Crawler {
     kind: [],
     userAgents: [],
     robotsTokens: [],
+    variants: {},
+    personalTokens: [],
     domains: [],
     networks: [],
     ranges: [],
@@ -54,6 +61,7 @@ export function blankCrawler(id: string): Crawler {
     signatureAgents: [],
     conclusive: true,
     unnamed: 'none',
+    note: '',
     sources: [],
   };
 }

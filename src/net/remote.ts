@@ -80,13 +80,16 @@ export class Remote<T> {
 
   /** The pending fetch or a new one; undefined during the cool-down. Never rejects. */
   refresh(): Promise<void> | undefined {
+    return since(this.#settledAt) < this.timing.cooldown ? this.#pending : this.refreshNow();
+  }
+
+  /** Like `refresh`, but heeds no cool-down. */
+  refreshNow(): Promise<void> | undefined {
     if (this.#closed.signal.aborted) return undefined;
-    if (!this.#pending && since(this.#settledAt) >= this.timing.cooldown) {
-      this.#pending = this.#fetch().finally(() => {
-        this.#pending = undefined;
-        this.#schedule();
-      });
-    }
+    this.#pending ??= this.#fetch().finally(() => {
+      this.#pending = undefined;
+      this.#schedule();
+    });
     return this.#pending;
   }
 

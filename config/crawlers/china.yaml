@@ -1,0 +1,153 @@
+baiduspider:
+  name: Baiduspider
+  operator: Baidu
+  kind: search
+  userAgents: [Baiduspider]
+  robotsTokens: [Baiduspider]
+  variants:
+    Baiduspider-render: [Baiduspider-render, Baiduspider]
+    Baiduspider-image: [Baiduspider-image, Baiduspider]
+    Baiduspider-news: [Baiduspider-news, Baiduspider]
+    Baiduspider-favo: [Baiduspider-favo, Baiduspider]
+    Baiduspider-mobile: [Baiduspider-mobile, Baiduspider]
+    Baiduspider-video: [Baiduspider]
+    Baiduspider-cpro: []
+    Baiduspider-ads: []
+  domains: [baidu.com, baidu.jp]
+  # Only blocks where a real PTR was seen. The rest of 180.76.0.0/16 may be rented out.
+  networks:
+    - 111.206.198.0/24
+    - 113.24.225.0/24
+    - 116.179.32.0/24
+    - 116.179.37.0/24
+    - 119.63.195.0/24
+    - 123.125.66.0/24
+    - 123.125.71.0/24
+    - 180.76.15.0/24
+    - 220.181.108.0/24
+  note: Baidu publishes no list. 180.76.15.0/24 has reverse names but no forward records.
+  sources: ["https://ziyuan.baidu.com/college/articleinfo?id=3457", hyperwatch/database, TeaOSLab/EdgeAPI]
+
+baidu-yunguance:
+  name: Baidu Yunguance
+  operator: Baidu
+  kind: monitor
+  userAgents: [Baidu-YunGuanCe]
+  conclusive: false
+  sources: [monperrus/crawler-user-agents]
+
+sogou:
+  name: Sogou Spider
+  operator: Sogou
+  kind: search
+  userAgents:
+    - Sogou web spider
+    - Sogou wap spider
+    - Sogou mobile spider
+    - Sogou head spider
+    - Sogou Push Spider
+    - Sogou develop spider
+    - Sogou link spider
+    - Sogou-Test-Spider
+    - Sogou-Spider
+    - Sogouspider
+  robotsTokens: [Sogou web spider]
+  variants:
+    Sogou spider: [Sogou spider, Sogou web spider]
+    Sogou spider2: [Sogou spider2, Sogou web spider]
+    Sogou inst spider: [Sogou inst spider, Sogou web spider]
+    Sogou Pic Spider: [Sogou Pic Spider, Sogou web spider]
+    Sogou Pic Agent: [Sogou Pic Agent, Sogou web spider]
+    Sogou News Spider: [Sogou News Spider, Sogou web spider]
+    Sogou Orion spider: [Sogou Orion spider, Sogou web spider]
+    Sogou Video Spider: [Sogou Video Spider, Sogou web spider]
+    Sogou blog: [Sogou blog, Sogou web spider]
+  domains: [sogou.com]
+  # Only blocks where a real PTR was seen.
+  networks:
+    - 49.7.20.0/24
+    - 49.7.21.0/24
+    - 58.250.125.0/24
+    - 61.135.159.0/24
+    - 118.184.177.0/24
+    - 123.125.109.0/24
+    - 123.183.224.0/24
+    - 223.109.255.0/24
+  note: Sogou publishes no list. Its browser and its search app claim nothing.
+  sources: [hyperwatch/database, CIDRAM/CIDRAM, fisharebest/webtrees, TeaOSLab/EdgeAPI]
+
+360spider:
+  name: 360Spider
+  operator: Qihoo 360
+  kind: search
+  userAgents: [360Spider, HaosouSpider]
+  robotsTokens: [360Spider]
+  variants:
+    360Spider-Image: [360Spider-Image, 360Spider]
+    360Spider-Video: [360Spider-Video, 360Spider]
+  ranges:
+    - 42.236.10.0/24
+    - 42.236.12.0/22
+    - 42.236.16.0/23
+    - 42.236.46.0/24
+    - 42.236.48.0/21
+    - 42.236.99.0/24
+    - 42.236.101.0/24
+    - 42.236.102.0/23
+    - 180.153.232.0/24
+    - 180.153.234.0/24
+    - 180.153.236.0/24
+    - 180.163.220.0/24
+  note: 360 says that reverse DNS does not work for it. The ranges are the 24 /24s around its published addresses.
+  sources: ["https://www.so.com/help/spider_ip.html", hyperwatch/hyperwatch, SamWaf]
+
+yisouspider:
+  name: YisouSpider
+  operator: Shenma (Alibaba)
+  kind: search
+  userAgents: [YisouSpider]
+  robotsTokens: [YisouSpider]
+  domains: [crawl.sm.cn]
+  conclusive: false
+  note: Shenma documents no method, and its names are not known to have forward records.
+  sources: [hyperwatch/database, SamWaf, TeaOSLab/EdgeAPI]
+
+bytespider:
+  name: Bytespider
+  operator: ByteDance
+  kind: [search, ai-training]
+  userAgents: [Bytespider]
+  robotsTokens: [Bytespider]
+  variants:
+    TikTokSpider: [TikTokSpider]
+  domains: [crawl.bytedance.com]
+  ranges:
+    - 60.8.123.0/24
+    - 60.8.151.0/24
+    - 110.249.201.0/24
+    - 110.249.202.0/24
+    - 111.225.148.0/23
+    - 220.243.135.0/24
+    - 220.243.136.0/24
+    - 220.243.188.0/23
+  conclusive: false
+  note: Much of its traffic comes from rented machines in Singapore, whose names prove nothing.
+  sources: [hyperwatch/database, SamWaf, TeaOSLab/EdgeAPI]
+
+petalbot:
+  name: PetalBot
+  operator: Huawei
+  kind: search
+  userAgents: [PetalBot, AspiegelBot]
+  robotsTokens: [PetalBot]
+  domains: [petalsearch.com, aspiegel.com]
+  sources: [hyperwatch/database, alaz/legitbot, CIDRAM/CIDRAM]
+
+youdaobot:
+  name: YoudaoBot
+  operator: NetEase
+  kind: search
+  userAgents: [YoudaoBot, YodaoBot]
+  robotsTokens: [YoudaoBot]
+  conclusive: false
+  sources: [matomo-org/device-detector, monperrus/crawler-user-agents]

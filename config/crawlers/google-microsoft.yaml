@@ -1,0 +1,154 @@
+# Google's pools are kept apart. Names under googleusercontent.com and the list
+# user-triggered-fetchers.json prove nothing: customers' code runs there.
+
+googlebot:
+  name: Googlebot
+  operator: Google
+  kind: search
+  userAgents: [Googlebot]
+  robotsTokens: [Googlebot]
+  variants:
+    Googlebot-Image: [Googlebot-Image, Googlebot]
+    Googlebot-Video: [Googlebot-Video, Googlebot]
+    Googlebot-News: [Googlebot-News, Googlebot]
+  domains: [googlebot.com]
+  feeds: [https://developers.google.com/static/crawling/ipranges/common-crawlers.json]
+  sources: [hyperwatch/database, arcjet/well-known-bots, AnTheMaker/GoodBots]
+
+google-inspection:
+  name: Google-InspectionTool
+  operator: Google
+  kind: search
+  userAgents: [Google-InspectionTool]
+  robotsTokens: [Google-InspectionTool, Googlebot]
+  domains: [googlebot.com]
+  feeds: [https://developers.google.com/static/crawling/ipranges/common-crawlers.json]
+  sources: [hyperwatch/database, arcjet/well-known-bots]
+
+googleother:
+  name: GoogleOther
+  operator: Google
+  kind: search
+  userAgents: [GoogleOther]
+  robotsTokens: [GoogleOther]
+  variants:
+    GoogleOther-Image: [GoogleOther-Image, GoogleOther]
+    GoogleOther-Video: [GoogleOther-Video, GoogleOther]
+    Google-CloudVertexBot: [Google-CloudVertexBot, Googlebot]
+  domains: [googlebot.com]
+  feeds: [https://developers.google.com/static/crawling/ipranges/common-crawlers.json]
+  sources: [hyperwatch/database, arcjet/well-known-bots]
+
+storebot:
+  name: Storebot-Google
+  operator: Google
+  kind: search
+  userAgents: [Storebot-Google]
+  robotsTokens: [Storebot-Google]
+  domains: [googlebot.com]
+  feeds: [https://developers.google.com/static/crawling/ipranges/common-crawlers.json]
+  sources: [hyperwatch/database, arcjet/well-known-bots]
+
+adsbot-google:
+  name: AdsBot-Google
+  operator: Google
+  kind: ads
+  userAgents: [AdsBot-Google]
+  robotsTokens: [AdsBot-Google]
+  variants:
+    AdsBot-Google-Mobile: [AdsBot-Google-Mobile]
+  domains: [rate-limited-proxy-*.google.com]
+  feeds: [https://developers.google.com/static/crawling/ipranges/special-crawlers.json]
+  sources: [hyperwatch/database, arcjet/well-known-bots, sefinek/known-bots-ip-whitelist]
+
+mediapartners:
+  name: Mediapartners-Google
+  operator: Google
+  kind: ads
+  userAgents: [Mediapartners-Google]
+  robotsTokens: [Mediapartners-Google]
+  domains: [rate-limited-proxy-*.google.com, googlebot.com]
+  feeds: [https://developers.google.com/static/crawling/ipranges/special-crawlers.json]
+  sources: [arcjet/well-known-bots, CIDRAM/CIDRAM]
+
+google-special:
+  name: APIs-Google and Google-Safety
+  operator: Google
+  kind: monitor
+  userAgents: [APIs-Google]
+  robotsTokens: [APIs-Google]
+  variants:
+    Google-Safety: []
+  domains: [rate-limited-proxy-*.google.com]
+  feeds: [https://developers.google.com/static/crawling/ipranges/special-crawlers.json]
+  conclusive: false
+  sources: [arcjet/well-known-bots, monperrus/crawler-user-agents]
+
+google-fetchers:
+  name: Google's user-triggered fetchers
+  operator: Google
+  kind: user-fetch
+  userAgents:
+    - FeedFetcher-Google
+    - Google-Read-Aloud
+    - Google-Site-Verification
+    - GoogleProducer
+    - Google-NotebookLM
+    - Google-Pinpoint
+    - Google-CWS
+    - GoogleMessages
+  domains: [google-proxy-*.google.com]
+  feeds: [https://developers.google.com/static/crawling/ipranges/user-triggered-fetchers-google.json]
+  conclusive: false
+  note: They also come from a pool that Google's customers share, which is not taken as proof.
+  sources: ["https://developers.google.com/crawling/docs/crawlers-fetchers/google-user-triggered-fetchers"]
+
+google-agent:
+  name: Google-Agent
+  operator: Google
+  kind: user-fetch
+  userAgents: [Google-Agent]
+  domains: [google-proxy-*.google.com]
+  unnamed: any
+  feeds: [https://developers.google.com/static/crawling/ipranges/user-triggered-agents.json]
+  signatureAgents: [https://agent.bot.goog]
+  sources:
+    [
+      "https://developers.google.com/crawling/docs/crawlers-fetchers/google-user-triggered-fetchers",
+      hyperwatch/database,
+    ]
+
+bingbot:
+  name: Bingbot
+  operator: Microsoft
+  kind: search
+  userAgents: [bingbot]
+  robotsTokens: [bingbot]
+  variants:
+    msnbot: [msnbot, bingbot]
+  domains: [search.msn.com]
+  feeds: [https://www.bing.com/toolbox/bingbot.json]
+  sources: [hyperwatch/database, arcjet/well-known-bots, CIDRAM/CIDRAM]
+
+adidxbot:
+  name: AdIdxBot
+  operator: Microsoft
+  kind: ads
+  userAgents: [adidxbot]
+  robotsTokens: [adidxbot]
+  domains: [search.msn.com]
+  feeds: [https://www.bing.com/toolbox/bingbot.json]
+  sources: [arcjet/well-known-bots, hyperwatch/database]
+
+bingpreview:
+  name: BingPreview
+  operator: Microsoft
+  kind: preview
+  userAgents: [BingPreview]
+  robotsTokens: [BingPreview]
+  variants:
+    MicrosoftPreview: [MicrosoftPreview]
+  domains: [search.msn.com]
+  feeds: [https://www.bing.com/toolbox/bingbot.json]
+  conclusive: false
+  sources: [arcjet/well-known-bots, fisharebest/webtrees]

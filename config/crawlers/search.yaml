@@ -1,0 +1,168 @@
+yandexbot:
+  name: YandexBot
+  operator: Yandex
+  kind: search
+  userAgents: [YandexBot]
+  robotsTokens: [YandexBot, Yandex]
+  # Many of Yandex's side robots skip the general rules, so only the indexers are held to them.
+  variants:
+    YandexBlogs: [YandexBlogs, Yandex]
+    YandexImages: [YandexImages, Yandex]
+    YandexMedia: [YandexMedia, Yandex]
+    YandexNews: [YandexNews, Yandex]
+    YandexVideo: [YandexVideo, Yandex]
+    YandexAccessibilityBot: []
+    YandexAdditional: []
+    YandexAdditionalBot: []
+    YandexAdNet: []
+    YandexCalendar: []
+    YandexComBot: []
+    YandexDirect: []
+    YandexDirectDyn: []
+    YandexFavicons: []
+    YandexForDomain: []
+    YandexImageResizer: []
+    YandexMarket: []
+    YandexMetrika: []
+    YandexMobileBot: []
+    YandexMobileScreenShotBot: []
+    YandexOntoDB: []
+    YandexOntoDBAPI: []
+    YandexPagechecker: []
+    YandexPartner: []
+    YandexRCA: []
+    YandexRenderResourcesBot: []
+    YandexScreenshotBot: []
+    YandexSearchShop: []
+    YandexSitelinks: []
+    YandexSpravBot: []
+    YandexTracker: []
+    YandexTurbo: []
+    YandexUserproxy: []
+    YandexVerticals: []
+    YandexVertis: []
+    YandexVideoParser: []
+    YandexWebmaster: []
+    YaDirectFetcher: []
+    yandex.com/bots: []
+  domains: [yandex.ru, yandex.net, yandex.com]
+  sources: [hyperwatch/database, alaz/legitbot, CIDRAM/CIDRAM, arcjet/well-known-bots]
+
+applebot:
+  name: Applebot
+  operator: Apple
+  kind: search
+  userAgents: [Applebot]
+  robotsTokens: [Applebot, Googlebot]
+  domains: [applebot.apple.com]
+  feeds: [https://search.developer.apple.com/applebot.json]
+  sources: [hyperwatch/database, arcjet/well-known-bots, CIDRAM/CIDRAM]
+
+duckduckbot:
+  name: DuckDuckBot
+  operator: DuckDuckGo
+  kind: search
+  userAgents: [DuckDuckBot, DuckDuckGo-Favicons-Bot]
+  robotsTokens: [DuckDuckBot]
+  feeds: [https://duckduckgo.com/duckduckbot.json]
+  signatureAgents: [https://bot.duckduckgo.com]
+  sources: [hyperwatch/database, sefinek/known-bots-ip-whitelist, CIDRAM/CIDRAM]
+
+slurp:
+  name: Yahoo! Slurp
+  operator: Yahoo
+  kind: search
+  userAgents: [Yahoo! Slurp, Yahoo Slurp, Yahoo! DE Slurp]
+  robotsTokens: [Slurp]
+  domains: [crawl.yahoo.net, yse.yahoo.net]
+  conclusive: false
+  note: The method dates from 2007, and no current page of Yahoo's confirms it.
+  sources: [hyperwatch/database, CIDRAM/CIDRAM, fisharebest/webtrees]
+
+yahoo-japan:
+  name: Yahoo! JAPAN
+  operator: LY Corporation
+  kind: search
+  userAgents: [Y!J-]
+  conclusive: false
+  sources: [matomo-org/device-detector, monperrus/crawler-user-agents]
+
+yeti:
+  name: Yeti
+  operator: Naver
+  kind: search
+  userAgents: [Yeti/, Yeti-Mobile/]
+  robotsTokens: [Yeti]
+  domains: [naver.com]
+  feeds: [https://searchadvisor.naver.com/doc/naverbot.json]
+  signatureAgents: [https://bot.naver.com]
+  sources: [hyperwatch/database]
+
+seznambot:
+  name: SeznamBot
+  operator: Seznam
+  kind: search
+  userAgents: [SeznamBot]
+  robotsTokens: [SeznamBot]
+  domains: [seznam.cz]
+  unnamed: any
+  feeds: [https://search.seznam.cz/ipranges/seznambot.json]
+  note: Some of its names may lack a forward record.
+  sources: [hyperwatch/database, CIDRAM/CIDRAM, fisharebest/webtrees]
+
+coccocbot:
+  name: coccocbot
+  operator: Coc Coc
+  kind: search
+  userAgents: [coccocbot, coccoc/, imagecoccoc/]
+  robotsTokens: [coccocbot]
+  variants:
+    coccocbot-web: [coccocbot-web, coccocbot]
+    coccocbot-image: [coccocbot-image, coccocbot]
+    coccocbot-fast: [coccocbot-fast, coccocbot]
+    coccocbot-ads: [coccocbot-ads, coccocbot]
+    coccocbot-shopping: [coccocbot-shopping, coccocbot]
+  domains: [coccoc.com]
+  sources: [hyperwatch/database, monperrus/crawler-user-agents]
+
+mojeekbot:
+  name: MojeekBot
+  operator: Mojeek
+  kind: search
+  userAgents: [MojeekBot]
+  robotsTokens: [MojeekBot]
+  domains: [mojeek.com]
+  feeds: [https://www.mojeek.com/mojeekbot.json]
+  sources: [hyperwatch/database, CIDRAM/CIDRAM, fisharebest/webtrees]
+
+qwantbot:
+  name: Qwantbot
+  operator: Qwant
+  kind: search
+  userAgents: [Qwantbot, Qwantify]
+  robotsTokens: [Qwantbot]
+  variants:
+    Qwantbot-news: [Qwantbot-news, Qwantbot]
+  domains: [qwant.com]
+  feeds: [https://help.qwant.com/qwantbot.json]
+  sources: [hyperwatch/database, CIDRAM/CIDRAM]
+
+kagibot:
+  name: Kagibot
+  operator: Kagi
+  kind: search
+  userAgents: [Kagibot]
+  robotsTokens: [Kagibot, Googlebot]
+  domains: [kagibot.org]
+  ranges: [35.212.27.76, 104.254.65.50, 209.151.156.194, 216.18.205.234]
+  sources: [TecharoHQ/anubis, monperrus/crawler-user-agents]
+
+marginalia:
+  name: Marginalia
+  operator: Marginalia
+  kind: search
+  userAgents: [search.marginalia.nu]
+  robotsTokens: [search.marginalia.nu]
+  ranges: [81.170.128.52, 193.183.0.162/31, 193.183.0.164/30, 193.183.0.168/30, 193.183.0.172/31, 193.183.0.174]
+  feeds: [https://marginalia-search.com/crawler-ips.txt]
+  sources: [alaz/legitbot, TecharoHQ/anubis, AnTheMaker/GoodBots]

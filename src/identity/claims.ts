@@ -1,0 +1,84 @@
+import type { Crawler } from '../config/crawler-schema.ts';
+import { type Match, TokenSearch } from './token-search.ts';
+
+/** What a User-Agent says that it is. */
+export interface Claim {
+  readonly crawler: Crawler;
+  readonly token: string;
+  /** The claim can be disproved, and is no form that is known to run on people's machines. */
+  readonly conclusive: boolean;
+  /** The robots.txt groups that bind it, most specific first; empty if none does. */
+  readonly robotsTokens: readonly string[];
+}
+
+const AFTER_LIKE = /(?<=(?:^|[^a-z])like )/iy;
+
+function mainClaim(crawler: Crawler): Claim {
+  const { conclusive, ranges, feeds, domains, userAgents, robotsTokens, name } = crawler;
+  const checkable = ranges.length + feeds.length + domains.length > 0;
+  return { crawler, token: userAgents[0] ?? name, conclusive: conclusive && checkable, robotsTokens };
+}
+
+/** A policy that empties `userAgents` or `robotsTokens` means the variants too. */
+function everyClaim(main: Claim): Claim[] {
+  const { userAgents, variants, personalTokens, robotsTokens } = main.crawler;
+  if (userAgents.length === 0) return [];
+  return [
+    main,
+    ...userAgents.slice(1).map((token) => ({ ...main, token })),
+    ...Object.entries(variants).map(([token, groups]) => ({
+      ...main,
+      token,
+      robotsTokens: robotsTokens.length > 0 ? groups : robotsTokens,
+    })),
+    ...personalTokens.map((token) => ({ ...main, token, conclusive: false, robotsTokens: [] })),
+  ];
+}
+
+/** `TelegramBot (like TwitterBot)` says what it resembles, not what it is. */
+function isComparison(userAgent: string, { start }: Match<Claim>): boolean {
+  AFTER_LIKE.lastIndex = start;
+  return AFTER_LIKE.test(userAgent);
+}
+
+/** `bing.com/bingbot.htm`, `claudebot@anthropic.com` */
+function isInContactAddress(userAgent: string, { start, end }: Match<Claim>): boolean {
+  return (start > 0 && '/.@'.includes(userAgent.charAt(start - 1))) || userAgent.charAt(end) === '@';
+}
+
+/** Finds the crawler that a User-Agent claims to be. */
+export class Claims {
+  readonly #mainClaims = new Map<Crawler, Claim>();
+  readonly #search: TokenSearch<Claim>;
+
+  /** Where two crawlers share a token, the later one has it, so a policy's own entries come last. */
+  constructor(crawlers: Iterable<Crawler>) {
+    const claims = [...crawlers].flatMap((crawler) => everyClaim(this.of(crawler)));
+    this.#search = new TokenSearch(claims.map((claim) => [claim.token, claim]));
+  }
+
+  /** Among several claims, the first that can be disproved, so that no harmless token excuses a false one. */
+  find(userAgent: string): Claim | undefined {
+    let named: Claim | undefined;
+    let cited: Claim | undefined;
+    for (let match = this.#search.next(userAgent, 0); match; match = this.#search.next(userAgent, match.start + 1)) {
+      const claim = match.value;
+      if (isComparison(userAgent, match)) continue;
+      if (!isInContactAddress(userAgent, match)) {
+        if (claim.conclusive) return claim;
+        named ??= claim;
+      } else if (claim.crawler.operator !== named?.crawler.operator) {
+        // An operator's crawlers share a help page, so only another operator's address adds a claim.
+        if (!cited || (claim.conclusive && !cited.conclusive)) cited = claim;
+      }
+    }
+    return cited?.conclusive ? cited : (named ?? cited);
+  }
+
+  /** The claim of a crawler that is known by other means than a token, such as its signature. */
+  of(crawler: Crawler): Claim {
+    const claim = this.#mainClaims.get(crawler) ?? mainClaim(crawler);
+    this.#mainClaims.set(crawler, claim);
+    return claim;
+  }
+}
