@@ -122,6 +122,8 @@ export const policySchema = z.strictObject({
   rules: z.array(rule).prefault([]).describe('Tried in order; the first match decides.'),
 });
 
+export const SECRET_KEYS: readonly string[] = ['proxySecret.value', 'admin.token', 'store'];
+
 /** A policy as one writes it. */
 export type PolicyInput = z.input<typeof policySchema>;
 
@@ -135,4 +137,6 @@ export interface Policy extends Omit<Settings, 'crawlers' | 'paces' | 'rules'> {
   readonly rules: readonly Rule[];
   /** Feeds and signature agents that the policy itself names. These are read even when `fetchFeeds` is off. */
   readonly ownSources: ReadonlySet<string>;
+  /** Values that read the environment, by key, as written. They are printed in that form. */
+  readonly templates: ReadonlyMap<string, string>;
 }

@@ -10,12 +10,12 @@ import { isLoopbackHost, parseRange, type Range } from '../net/ranges.ts';
 type Scalar = string | number | boolean;
 export type Value<T> = z.ZodCodec<z.ZodType<Scalar, Scalar>, z.ZodType<T, T>>;
 
-/** `read` returns undefined for text that is not `expected`. `json` describes the value to editors. */
+/** `read` returns undefined for text that is not `expected`. `json` describes the value to editors; its `examples` are offered for a near miss. */
 export function value<T>(
   expected: string,
   read: (text: string) => T | undefined,
   write: (value: T) => Scalar,
-  json: object = { type: 'string' },
+  json: Record<string, unknown> = { type: 'string' },
 ): Value<T> {
   const scalar = z.custom<Scalar>((input) => ['string', 'number', 'boolean'].includes(typeof input), {
     params: { expected },
@@ -24,7 +24,8 @@ export function value<T>(
     .codec(scalar, z.custom<T>(), {
       decode: (input, context) => {
         const result = read(String(input).trim());
-        if (result === undefined) context.issues.push({ code: 'custom', input, params: { expected } });
+        if (result === undefined)
+          context.issues.push({ code: 'custom', input, params: { expected, names: json.examples } });
         return result as T;
       },
       encode: write,

@@ -1,5 +1,4 @@
 import { isIPv4, isIPv6 } from 'node:net';
-import ipaddr from 'ipaddr.js';
 
 /** `text` is the one canonical spelling. `value` is a number for IPv4 and a bigint for IPv6. */
 export interface Address {
@@ -26,23 +25,41 @@ function ipv4(text: string): Address {
   return { text, value: value + octet };
 }
 
+/** The URL parser writes IPv6 in its one canonical form. */
+function canonicalIpv6(text: string): string {
+  return new URL(`http://[${text}]`).hostname.slice(1, -1);
+}
+
+function hexDigits(groups: string): string {
+  let digits = '';
+  if (groups) for (const group of groups.split(':')) digits += group.padStart(4, '0');
+  return digits;
+}
+
+function ipv6(spelling: string): Address {
+  const text = canonicalIpv6(spelling.replace(/%.*/, ''));
+  const [head = '', tail = ''] = text.split('::').map(hexDigits);
+  const value = BigInt(`0x${head}${tail.padStart(32 - head.length, '0')}`);
+  return value >> 32n === 0xffffn ? addressOf(Number(value & 0xffffffffn)) : { text, value };
+}
+
 /** Strict: no octal, short or padded forms. An IPv4-mapped address is its IPv4 address; a zone is dropped. */
 export function parseAddress(text: string): Address | undefined {
   const unmapped = text.startsWith(MAPPED_PREFIX) ? text.slice(MAPPED_PREFIX.length) : text;
   if (isIPv4(unmapped)) return ipv4(unmapped);
-  if (!isIPv6(text)) return undefined;
-  const parsed = ipaddr.IPv6.parse(text.replace(/%.*/, ''));
-  if (parsed.isIPv4MappedAddress()) return ipv4(parsed.toIPv4Address().toString());
-  return {
-    text: parsed.toRFC5952String(),
-    value: parsed.parts.reduce((value, part) => (value << 16n) | BigInt(part), 0n),
-  };
+  return isIPv6(text) ? ipv6(text) : undefined;
+}
+
+export function addressOf(value: Address['value']): Address {
+  if (typeof value === 'number') return { text: [24, 16, 8, 0].map((bits) => (value >>> bits) & 255).join('.'), value };
+  const digits = value.toString(16).padStart(32, '0');
+  return { text: canonicalIpv6(digits.replace(/.{4}(?!$)/g, '$&:')), value };
 }
 
 /** The /24 or the /64 around an address: what one customer of a provider usually holds. */
 export function networkOf({ text, value }: Address): string {
   if (typeof value === 'number') return `${text.slice(0, text.lastIndexOf('.'))}.0/24`;
-  return `${ipaddr.IPv6.networkAddressFromCIDR(`${text}/64`).toRFC5952String()}/64`;
+  return `${addressOf((value >> 64n) << 64n).text}/64`;
 }
 
 /** What counts as one machine for pacing: an IPv4 address, or an IPv6 /64. */

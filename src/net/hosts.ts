@@ -2,8 +2,8 @@ import type { Upstream } from '../model.ts';
 
 /** An authority's host alone: lower case, with no port and no final dot. */
 export function hostName(authority: string): string {
-  const colon = authority.lastIndexOf(':');
-  const name = colon > authority.lastIndexOf(']') ? authority.slice(0, colon) : authority;
+  const colon = authority.indexOf(':', authority.startsWith('[') ? authority.indexOf(']') : 0);
+  const name = colon >= 0 ? authority.slice(0, colon) : authority;
   return (name.endsWith('.') ? name.slice(0, -1) : name).toLowerCase();
 }
 

@@ -81,6 +81,11 @@ export class RangeSet {
   }
 }
 
+/** Wider than any one organisation's addresses, so it stands for "anyone". The widest private ranges are not. */
+export function isOpenRange({ first, prefix }: Range): boolean {
+  return prefix < (typeof first === 'number' ? 8 : 7);
+}
+
 /** For lists that are known to be well formed. */
 export function rangesOf(texts: readonly string[]): Range[] {
   return texts.map((text) => {

@@ -1,0 +1,91 @@
+import { isOpenRange } from '../net/ranges.ts';
+import { loadCatalogue } from './catalogue.ts';
+import { isRecord } from './expand.ts';
+import { type Flaw, type Path, suggestion } from './problems.ts';
+import type { Settings } from './schema.ts';
+
+/** What the schema cannot see, because it concerns several keys. */
+
+const recordOf = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
+
+function itemsOf(value: unknown, path: Path): [unknown, Path][] {
+  if (value === undefined) return [];
+  return Array.isArray(value) ? value.map((item, index) => [item, [...path, index]]) : [[value, path]];
+}
+
+function* unknownCrawlers(when: unknown, path: Path, ids: ReadonlySet<string>): Generator<Flaw> {
+  const { crawler, not } = recordOf(when);
+  for (const [id, at] of itemsOf(crawler, [...path, 'crawler'])) {
+    if (typeof id !== 'string' || ids.has(id.trim().toLowerCase())) continue;
+    const hint = /^baiduspider/i.test(id) ? '; every Baiduspider variant is "baiduspider"' : suggestion(id, ids);
+    yield { path: at, message: `unknown crawler ${JSON.stringify(id)}${hint}` };
+  }
+  for (const [inner, at] of itemsOf(not, [...path, 'not'])) yield* unknownCrawlers(inner, at, ids);
+}
+
+/** Reads the rules as written, so that a rule with another mistake is checked too. */
+function* ruleFlaws(data: Record<string, unknown>): Generator<Flaw> {
+  const ownIds = Object.keys(recordOf(data.crawlers)).map((id) => id.toLowerCase());
+  const ids = new Set([...loadCatalogue().keys(), ...ownIds]);
+  const paces = new Set(['polite', 'none', ...Object.keys(recordOf(data.paces))]);
+  for (const [rule, path] of itemsOf(data.rules, ['rules'])) {
+    const fields = recordOf(rule);
+    const action = String(fields.action).toLowerCase();
+    yield* unknownCrawlers(fields.when, [...path, 'when'], ids);
+    if (typeof fields.pace === 'string' && !paces.has(fields.pace)) {
+      const message = `unknown pace ${JSON.stringify(fields.pace)}${suggestion(fields.pace, paces)}`;
+      yield { path: [...path, 'pace'], message };
+    }
+    if (action === 'pace' && fields.pace === 'none') {
+      yield { path: [...path, 'pace'], message: '"none" goes with action: allow' };
+    }
+    for (const key of ['pace', 'upstream']) {
+      if (fields[key] !== undefined && ['deny', 'tarpit', 'defer'].includes(action)) {
+        yield { path: [...path, key], message: `has no effect with action: ${action}` };
+      }
+    }
+  }
+}
+
+function* crawlerFlaws(crawlers: Settings['crawlers']): Generator<Flaw> {
+  const catalogue = loadCatalogue();
+  const owners = new Map<string, string>();
+  for (const { id, userAgents } of catalogue.values()) {
+    if (!crawlers[id]?.userAgents) for (const token of userAgents) owners.set(token.toLowerCase(), id);
+  }
+  for (const [id, { userAgents = [], signatureAgents = [] }] of Object.entries(crawlers)) {
+    if (!catalogue.has(id) && userAgents.length + signatureAgents.length === 0) {
+      const message = `unknown crawler: a new one needs userAgents or signatureAgents${suggestion(id, catalogue.keys())}`;
+      yield { path: ['crawlers', id], message };
+    }
+    for (const [index, token] of userAgents.entries()) {
+      const owner = owners.get(token.toLowerCase()) ?? id;
+      owners.set(token.toLowerCase(), owner);
+      if (owner === id) continue;
+      const message = `${JSON.stringify(token)} already claims "${owner}": change that entry instead`;
+      yield { path: ['crawlers', id, 'userAgents', index], message };
+    }
+  }
+}
+
+/** `settings` holds the top-level keys that the schema accepted. */
+export function* crossCheck(input: unknown, settings: Partial<Settings>): Generator<Flaw> {
+  const data = recordOf(input);
+  yield* ruleFlaws(data);
+  yield* crawlerFlaws(settings.crawlers ?? {});
+  if (settings.paces?.none) yield { path: ['paces', 'none'], message: '"none" is taken: it means no pace' };
+  if (data.forwardAuth && (data.upstream || Object.keys(recordOf(data.hosts)).length > 0)) {
+    yield { path: ['forwardAuth'], message: 'the proxy in front does the forwarding: remove upstream and hosts' };
+  }
+  for (const [index, proxy] of (settings.trustedProxies ?? []).entries()) {
+    if (typeof proxy === 'string' || !isOpenRange(proxy) || data.proxySecret) continue;
+    const message = `${proxy.text} would let anyone choose their address: name your proxies, or set proxySecret`;
+    yield { path: ['trustedProxies', index], message };
+  }
+  if (settings.dns && settings.dns.staleFor < settings.dns.goodFor) {
+    yield { path: ['dns', 'staleFor'], message: 'must be at least dns.goodFor' };
+  }
+  if (settings.feeds && settings.feeds.maxAge < settings.feeds.refresh) {
+    yield { path: ['feeds', 'maxAge'], message: 'must be at least feeds.refresh' };
+  }
+}

@@ -1,0 +1,51 @@
+import { type Flaw, keyOf, type Path } from './problems.ts';
+
+const DEEPEST = 32;
+
+export interface Expanded {
+  readonly data: unknown;
+  readonly flaws: Flaw[];
+  /** The values that read the environment, by key, as they were written. */
+  readonly templates: Map<string, string>;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Copies a policy with `${NAME}` filled in and empty keys left out, so that they take their defaults. */
+export function expand(input: unknown, environment: NodeJS.ProcessEnv): Expanded {
+  const flaws: Flaw[] = [];
+  const templates = new Map<string, string>();
+
+  function fillIn(text: string, path: Path): string {
+    if (text.includes('\uFFFD')) flaws.push({ path, message: 'has bytes that are not UTF-8: save the file as UTF-8' });
+    return text.replace(/\$\{([^}]*)\}/g, (whole, name: string) => {
+      templates.set(keyOf(path), text);
+      const found = environment[name];
+      if (!found) flaws.push({ path, message: `the environment variable ${name} is not set, or is empty` });
+      return found || whole;
+    });
+  }
+
+  function copy(value: unknown, path: Path): unknown {
+    if (path.length > DEEPEST) {
+      flaws.push({ path: path.slice(0, 3), message: `is nested more than ${DEEPEST} deep` });
+      return undefined;
+    }
+    if (typeof value === 'string') return fillIn(value, path);
+    if (Array.isArray(value)) return value.map((item, index) => copy(item ?? undefined, [...path, index]));
+    if (!isRecord(value)) return value;
+    const entries = Object.entries(value).filter(([key, item]) => {
+      if (item !== null && item !== undefined) return true;
+      // To drop a condition would widen its rule to every visit.
+      if (path[0] === 'rules' && path.includes('when')) {
+        flaws.push({ path: [...path, key], message: 'is empty: give this condition a value, or remove it' });
+      }
+      return false;
+    });
+    return Object.fromEntries(entries.map(([key, item]) => [key, copy(item, [...path, key])]));
+  }
+
+  return { data: copy(input ?? {}, []), flaws, templates };
+}

@@ -1,0 +1,87 @@
+import { dirname, resolve } from 'node:path';
+import type { Pace } from '../model.ts';
+import { loadCatalogue } from './catalogue.ts';
+import { blankCrawler, type Crawler } from './crawler-schema.ts';
+import { crossCheck } from './cross-checks.ts';
+import { expand, isRecord } from './expand.ts';
+import { applyOverride, type Override } from './overrides.ts';
+import { readPolicyFile } from './policy-file.ts';
+import { type Flaw, flawsOf, keyOf, listKnownKeys, type Path, PolicyError, type Problem } from './problems.ts';
+import { type Policy, type PolicyInput, policySchema, SECRET_KEYS, type Settings } from './schema.ts';
+
+const POLITE = { concurrency: 1, interval: 3000 };
+
+function withBuiltIns(
+  settings: Settings,
+  templates: Policy['templates'],
+  absolute: (file: string, key: string) => string,
+): Policy {
+  const crawlers = new Map(loadCatalogue());
+  const ownSources = new Set<string>();
+  for (const [id, entry] of Object.entries(settings.crawlers)) {
+    const feeds = entry.feeds?.map((feed) => (/^https?:/.test(feed) ? feed : absolute(feed, 'crawlers')));
+    for (const source of [...(feeds ?? []), ...(entry.signatureAgents ?? [])]) ownSources.add(source);
+    crawlers.set(id, { ...(crawlers.get(id) ?? blankCrawler(id)), ...entry, ...(feeds && { feeds }) } as Crawler);
+  }
+  const paces = new Map<string, Pace>();
+  const builtIn = policySchema.shape.paces.parse({ polite: {} });
+  for (const [name, pace] of Object.entries({ ...builtIn, ...settings.paces })) {
+    const given = Object.fromEntries(Object.entries(pace).filter(([, value]) => value !== undefined)) as typeof pace;
+    paces.set(name, { name, interval: 0, ...(name === 'polite' && POLITE), ...given });
+  }
+  const { tls, stateDir, robots } = settings;
+  return {
+    ...settings,
+    tls: tls && { cert: absolute(tls.cert, 'tls.cert'), key: absolute(tls.key, 'tls.key') },
+    stateDir: stateDir && absolute(stateDir, 'stateDir'),
+    robots: { ...robots, file: robots.file && absolute(robots.file, 'robots.file') },
+    crawlers,
+    paces,
+    rules: settings.rules.map((rule, index) => ({ ...rule, name: rule.name ?? `rule-${index + 1}` })),
+    ownSources,
+    templates,
+  };
+}
+
+/** The top-level keys that are right in themselves, for the checks across keys. */
+function acceptedKeys(data: unknown): Partial<Settings> {
+  const fields = Object.entries(policySchema.shape);
+  return isRecord(data) ? Object.fromEntries(fields.map(([key, field]) => [key, field.safeParse(data[key]).data])) : {};
+}
+
+const within = (key: string, parent: string): boolean => key === parent || key.startsWith(`${parent}[`);
+
+/** Reads and checks a policy, from a file's path or an object. Throws a PolicyError with every problem. */
+export function loadPolicy(source: string | PolicyInput, overrides: readonly Override[] = []): Policy {
+  const name = typeof source === 'string' ? source : 'policy';
+  const file = typeof source === 'string' ? readPolicyFile(source) : undefined;
+  const overrideOf = (key: string): Override | undefined => overrides.findLast(({ path }) => within(key, keyOf(path)));
+
+  const expanded = expand(file ? file.data : source, process.env);
+  const data = overrides.reduce((each, { path, value }) => applyOverride(each, path, value), expanded.data);
+  const templates = new Map([...expanded.templates].filter(([key]) => !overrideOf(key)));
+  const secrets = [...SECRET_KEYS, 'proxySecret', 'admin', ...templates.keys()];
+  const isSecret = (path: Path): boolean => secrets.some((secret) => within(keyOf(path), secret));
+
+  const result = policySchema.safeParse(data, { reportInput: true, error: listKnownKeys });
+  const unexpanded = expanded.flaws.filter(({ path }) => !overrideOf(keyOf(path)));
+  const isNew = ({ path }: Flaw): boolean => !unexpanded.some((flaw) => within(keyOf(path), keyOf(flaw.path)));
+  const flaws = [
+    ...flawsOf(result.error?.issues ?? [], isSecret),
+    ...crossCheck(data, result.data ?? acceptedKeys(data)),
+  ];
+  if (!result.success || flaws.length + unexpanded.length > 0) {
+    const problems = [...unexpanded, ...flaws.filter(isNew)].map(({ path, message }): Problem => {
+      const key = keyOf(path);
+      const override = overrideOf(key);
+      return override
+        ? { file: override.source, key: '', message }
+        : { file: name, ...file?.locate(path), key, message };
+    });
+    throw new PolicyError(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+  }
+  // A path in a file is relative to that file; one on the command line, to the working directory.
+  return withBuiltIns(result.data, templates, (path, key) =>
+    resolve(file && !overrideOf(key) ? dirname(name) : '.', path),
+  );
+}

@@ -1,0 +1,40 @@
+import * as z from 'zod';
+import { isRecord } from './expand.ts';
+import { policySchema } from './schema.ts';
+
+/** A value from a flag or a variable, which takes the place of the file's. */
+export interface Override {
+  readonly source: string;
+  readonly path: readonly string[];
+  readonly value: string | readonly string[];
+}
+
+interface Variable {
+  readonly name: string;
+  readonly path: readonly string[];
+  readonly isList: boolean;
+}
+
+function variablesOf(schema: z.core.$ZodType, path: readonly string[]): Variable[] {
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodPrefault) return variablesOf(schema.unwrap(), path);
+  if (schema instanceof z.ZodObject) {
+    return Object.entries(schema.shape).flatMap(([key, field]) => variablesOf(field, [...path, key]));
+  }
+  if (!(schema instanceof z.ZodCodec)) return [];
+  const name = ['spidergate', ...path].join('_').replace(/[A-Z]/g, '_$&').toUpperCase();
+  return [{ name, path, isList: schema.out instanceof z.ZodArray }];
+}
+
+/** Every key that holds a value or a list of values has a variable: `dns.maxInFlight` is SPIDERGATE_DNS_MAX_IN_FLIGHT. */
+export function environmentOverrides(environment: NodeJS.ProcessEnv): Override[] {
+  return variablesOf(policySchema, []).flatMap(({ name, path, isList }) => {
+    const value = environment[name]?.trim();
+    return value ? [{ source: name, path, value: isList ? value.split(/[\s,]+/).filter(Boolean) : value }] : [];
+  });
+}
+
+export function applyOverride(data: unknown, [key, ...rest]: readonly string[], value: unknown): unknown {
+  if (key === undefined) return value;
+  const parent = data ?? {};
+  return isRecord(parent) ? { ...parent, [key]: applyOverride(parent[key], rest, value) } : parent;
+}

@@ -1,0 +1,58 @@
+import type { Logger, VisitRecord } from './model.ts';
+
+const REPEAT_AFTER = 60_000;
+const LONGEST_FIELD = 4096;
+
+export const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} };
+
+/** Says each message at most once a minute, with the number left unsaid. Messages must not hold a visitor's text. */
+export function throttled(log: Logger): Logger {
+  const said = new Map<string, { at: number; suppressed: number }>();
+  const at =
+    (level: keyof Logger) =>
+    (fields: object, message: string): void => {
+      const last = said.get(message);
+      if (last && Date.now() - last.at < REPEAT_AFTER) {
+        last.suppressed++;
+        return;
+      }
+      said.set(message, { at: Date.now(), suppressed: 0 });
+      log[level](last?.suppressed ? { ...fields, suppressed: last.suppressed } : fields, message);
+    };
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+}
+
+export function logVisit(log: Logger, record: VisitRecord, observing: boolean): void {
+  const { visit, decision } = record;
+  log.info(
+    {
+      address: record.address,
+      method: visit.method,
+      host: visit.host.slice(0, LONGEST_FIELD),
+      url: visit.target.slice(0, LONGEST_FIELD),
+      userAgent: visit.userAgent.slice(0, LONGEST_FIELD),
+      crawler: decision.claim,
+      identity: decision.identity,
+      reason: decision.reason,
+      rule: decision.rule,
+      action: decision.action,
+      status: record.status,
+      bytes: record.bytes,
+      wait: Math.round(record.wait),
+      robots: decision.robots,
+      mode: observing ? 'observe' : undefined,
+    },
+    'visit',
+  );
+}
+
+/** Spells out control and direction characters, so that a visitor's text cannot drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) => {
+    return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
