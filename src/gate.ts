@@ -1,0 +1,201 @@
+import type { Policy } from './config/schema.ts';
+import type { Claims } from './identity/claims.ts';
+import { DeploymentHints } from './identity/deployment-hints.ts';
+import { DnsChecker, type DnsHealth } from './identity/dns-checker.ts';
+import { Feeds } from './identity/feeds.ts';
+import { type Finding, Identifier } from './identity/identifier.ts';
+import { Signatures } from './identity/signatures.ts';
+import { StateDir } from './identity/state-dir.ts';
+import { VerdictArchive } from './identity/verdict-archive.ts';
+import { logVisit } from './log.ts';
+import { type Decision, type Logger, type Observer, REASONS, type Visit, type VisitRecord } from './model.ts';
+import { machineOf } from './net/address.ts';
+import { type Client, ClientResolver } from './net/client.ts';
+import { MemoryStore } from './pacing/memory-store.ts';
+import { type Lane, Pacer } from './pacing/pacer.ts';
+import { SharedStore } from './pacing/shared-store.ts';
+import { type RobotsFinding, RobotsSource } from './policy/robots-source.ts';
+import { type RuleStep, Rules } from './policy/rules.ts';
+
+/** Filled in by `decide`, for whoever wants to know why. */
+export interface Trace {
+  finding?: Finding;
+  robots?: RobotsFinding | undefined;
+  readonly rules: RuleStep[];
+}
+
+export interface GateHealth {
+  readonly dns: DnsHealth;
+  readonly feeds: ReturnType<Feeds['status']>;
+  readonly store: 'memory' | 'up' | 'down';
+  readonly queues: ReturnType<Pacer['stats']>;
+}
+
+/** The one pipeline: client address, identity, robots.txt, rules. It knows no socket and no framework. */
+export class Gate {
+  policy: Policy;
+  clients: ClientResolver;
+  dns: DnsChecker;
+  observer: Observer | undefined;
+  readonly feeds: Feeds;
+  readonly pacer: Pacer;
+  readonly log: Logger;
+  readonly #signatures: Signatures;
+  readonly #robots: RobotsSource;
+  readonly #hints: DeploymentHints;
+  readonly #archive = new VerdictArchive(() => this.dns.cache.goodEntries());
+  #identifier: Identifier;
+  #rules: Rules;
+  #store: SharedStore | undefined;
+
+  constructor(policy: Policy, log: Logger) {
+    const state = policy.stateDir === undefined ? undefined : new StateDir(policy.stateDir, log);
+    this.policy = policy;
+    this.log = log;
+    this.#rules = new Rules(policy);
+    this.#hints = new DeploymentHints(log);
+    this.#robots = new RobotsSource(policy, log);
+    this.#signatures = new Signatures(policy, log, state);
+    this.feeds = new Feeds(policy, log, state);
+    this.pacer = new Pacer(this.#openStore(policy));
+    this.#archive.state = state;
+    this.dns = this.#newChecker(policy);
+    this.dns.adopt(this.#archive.load());
+    this.clients = this.#newResolver(policy);
+    this.#identifier = this.#newIdentifier(policy);
+  }
+
+  get claims(): Claims {
+    return this.#identifier.claims;
+  }
+
+  /** A promise only where something must be asked, so never for a visit that claims nothing. Never rejects. */
+  decide(visit: Visit, client: Client, trace?: Trace): Decision | Promise<Decision> {
+    const finding = this.#identifier.identify(visit, client);
+    if (finding instanceof Promise) return this.#decideLater(visit, client, finding, trace);
+    return finding.claim
+      ? this.#judgeClaim(visit, client, finding, trace)
+      : this.#rule(visit, client, finding, undefined, trace);
+  }
+
+  /** Claims that failed wait in lanes of their own, and only verified visits share the verified crawler's `total`. */
+  laneOf({ pace, claim = '', identity }: Decision, { address }: Client): Lane {
+    const failed = identity === 'spoofed' || identity === 'inconclusive';
+    const who = `${pace?.name}|${claim}`;
+    return {
+      key: `${who}|${failed ? 'failed|' : ''}${address ? machineOf(address) : 'hidden'}`,
+      group: `${who}|${failed ? 'failed' : identity}`,
+      verified: identity === 'verified',
+    };
+  }
+
+  /** Whether a visit leaves a record. People who are simply let in are only counted. */
+  records({ identity, action }: Decision): boolean {
+    return identity !== 'anonymous' || action !== 'allow' || this.policy.log.visits === 'all';
+  }
+
+  record(record: VisitRecord): void {
+    const { identity, action } = record.decision;
+    const { visits } = this.policy.log;
+    const person = identity === 'anonymous' && !record.refused && (action === 'allow' || action === 'pace');
+    if (visits === 'all' || (visits === 'crawlers' && !person))
+      logVisit(this.log, record, this.policy.mode === 'observe');
+    if (person && action === 'allow') this.observer?.person();
+    else this.observer?.visit(record);
+  }
+
+  noteOrigin(status: number, milliseconds: number): void {
+    this.pacer.noteOrigin(status, milliseconds);
+    this.observer?.origin(status, milliseconds);
+  }
+
+  health(): GateHealth {
+    const store = this.#store ? (this.#store.healthy ? 'up' : 'down') : 'memory';
+    return { dns: this.dns.health(), feeds: this.feeds.status(), store, queues: this.pacer.stats() };
+  }
+
+  /** Queues, held slots, fetched lists and the verdicts that the change does not touch all stay. */
+  reload(policy: Policy): void {
+    const old = this.policy;
+    this.#rules = new Rules(policy);
+    this.policy = policy;
+    for (const part of [this.feeds, this.#signatures, this.#robots]) part.update(policy);
+    if (DnsChecker.fingerprint(policy) !== DnsChecker.fingerprint(old)) {
+      // The old checker is not closed: its checks in flight end by their own deadline.
+      const earlier = this.dns.cache.goodEntries();
+      this.dns = this.#newChecker(policy);
+      if (String(policy.dns.servers) === String(old.dns.servers)) this.dns.adopt(earlier);
+    }
+    if (policy.store !== old.store || policy.storePrefix !== old.storePrefix) {
+      const store = this.#store;
+      this.pacer.useStore(this.#openStore(policy));
+      store?.close();
+    }
+    this.clients = this.#newResolver(policy);
+    this.#identifier = this.#newIdentifier(policy);
+  }
+
+  async close(): Promise<void> {
+    this.pacer.drain();
+    for (const part of [this.dns, this.feeds, this.#signatures, this.#robots]) part.close();
+    await Promise.all([this.#archive.flush(), this.#store?.close()]);
+  }
+
+  async #decideLater(
+    visit: Visit,
+    client: Client,
+    finding: Promise<Finding>,
+    trace: Trace | undefined,
+  ): Promise<Decision> {
+    return this.#judgeClaim(visit, client, await finding, trace);
+  }
+
+  #judgeClaim(visit: Visit, client: Client, finding: Finding, trace: Trace | undefined): Decision | Promise<Decision> {
+    const { claim, reason } = finding;
+    const { identity } = REASONS[reason];
+    if (claim && (identity === 'spoofed' || identity === 'inconclusive')) {
+      this.#hints.note(visit, client, claim.crawler, reason, this.#identifier);
+    }
+    const robots = claim && this.#robots.check(visit, claim.robotsTokens);
+    if (robots instanceof Promise) return robots.then((found) => this.#rule(visit, client, finding, found, trace));
+    return this.#rule(visit, client, finding, robots, trace);
+  }
+
+  #rule(
+    visit: Visit,
+    { address }: Client,
+    finding: Finding,
+    found: RobotsFinding | undefined,
+    trace: Trace | undefined,
+  ): Decision {
+    const { reason } = finding;
+    const { identity } = REASONS[reason];
+    const claim = finding.claim?.crawler;
+    const robots = found?.answer;
+    if (trace) Object.assign(trace, { finding, robots: found });
+    const facts = { visit, address, identity, reason, claim, robots, crawlDelay: found?.crawlDelay };
+    const { rule, action, pace, upstream } = this.#rules.decide(facts, trace?.rules);
+    const crawler = identity === 'verified' ? claim?.id : undefined;
+    return { identity, reason, crawler, claim: claim?.id, rule, action, pace, upstream, robots };
+  }
+
+  #openStore({ store, storePrefix }: Policy): SharedStore | MemoryStore {
+    this.#store = store === undefined ? undefined : new SharedStore(store, storePrefix, this.log);
+    this.#archive.shared = this.#store;
+    return this.#store ?? new MemoryStore();
+  }
+
+  #newChecker(policy: Policy): DnsChecker {
+    return new DnsChecker(policy, this.log, this.#archive, (result, milliseconds) =>
+      this.observer?.dns(result, milliseconds),
+    );
+  }
+
+  #newResolver(policy: Policy): ClientResolver {
+    return new ClientResolver(policy, (source) => this.feeds.get(source));
+  }
+
+  #newIdentifier(policy: Policy): Identifier {
+    return new Identifier(policy, this.log, { dns: this.dns, feeds: this.feeds, signatures: this.#signatures });
+  }
+}

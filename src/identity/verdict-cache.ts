@@ -1,0 +1,98 @@
+import { LRUCache } from 'lru-cache';
+import * as z from 'zod';
+import type { Policy } from '../config/schema.ts';
+import { type Address, addressOf, parseAddress } from '../net/address.ts';
+import { FORWARD_RESULTS, isDefinite, type Lookup } from './lookup.ts';
+
+/** Long enough to spare a dead zone a query per request, and far shorter than the Retry-After of a deferral. */
+const FAILURE_LIFETIME = 5000;
+/** An impostor chooses its names, so the bad cache is bounded in bytes too: this many per address, on average. */
+const BYTES_PER_ADDRESS = 400;
+
+export interface Entry {
+  readonly lookup: Lookup;
+  /** When DNS said so, in epoch milliseconds. */
+  readonly at: number;
+}
+
+export interface GoodEntry extends Entry {
+  /** After a refresh that got no answer: not again before this time. */
+  retryAt?: number;
+}
+
+/** A good verdict as `stateDir` and the shared store keep it. Part of format version 1. */
+export const storedVerdict = z.object({
+  address: z.string(),
+  at: z.number(),
+  names: z
+    .array(z.object({ name: z.string(), forward: z.enum(FORWARD_RESULTS), addresses: z.array(z.string()).readonly() }))
+    .readonly(),
+});
+export type StoredVerdict = z.output<typeof storedVerdict>;
+
+export function toStored(address: Address, { lookup, at }: Entry): StoredVerdict {
+  return { address: address.text, at, names: lookup.names };
+}
+
+export function fromStored({ address, at, names }: StoredVerdict): [Address | undefined, Entry] {
+  return [parseAddress(address), { lookup: { ptr: 'found', names }, at }];
+}
+
+/**
+ * Look-ups that prove some crawler, and all others, in caches of their own: a flood of impostors evicts no real crawler.
+ * Keys are address values, which keep no header alive.
+ */
+export class VerdictCache {
+  readonly #settings: Policy['dns'];
+  readonly #good: LRUCache<Address['value'], GoodEntry>;
+  readonly #bad: LRUCache<Address['value'], Entry>;
+
+  constructor(settings: Policy['dns']) {
+    this.#settings = settings;
+    this.#good = new LRUCache({ maxSize: settings.cacheSize, sizeCalculation: () => 1 });
+    this.#bad = new LRUCache({
+      maxSize: settings.cacheSize * BYTES_PER_ADDRESS,
+      sizeCalculation: ({ lookup }) =>
+        Math.max(
+          BYTES_PER_ADDRESS,
+          lookup.names.reduce((bytes, { name, addresses }) => bytes + 150 + name.length + 50 * addresses.length, 0),
+        ),
+    });
+  }
+
+  get sizes(): { good: number; bad: number } {
+    return { good: this.#good.size, bad: this.#bad.size };
+  }
+
+  good(address: Address, now: number): GoodEntry | undefined {
+    const entry = this.#good.get(address.value);
+    return entry && now - entry.at < this.#settings.staleFor ? entry : undefined;
+  }
+
+  bad(address: Address, now: number): Lookup | undefined {
+    const entry = this.#bad.get(address.value);
+    if (!entry) return undefined;
+    const lifetime = Math.min(this.#settings.badFor, isDefinite(entry.lookup) ? Infinity : FAILURE_LIFETIME);
+    return now - entry.at < lifetime ? entry.lookup : undefined;
+  }
+
+  keepGood(address: Address, entry: Entry): void {
+    this.#bad.delete(address.value);
+    this.#good.set(address.value, entry);
+  }
+
+  keepBad(address: Address, entry: Entry): void {
+    this.#good.delete(address.value);
+    this.#bad.set(address.value, entry);
+  }
+
+  forgetBadSince(time: number): void {
+    const doubtful = [...this.#bad.entries()].filter(([, { at }]) => at >= time);
+    for (const [key] of doubtful) this.#bad.delete(key);
+  }
+
+  /** Least recently used first, so that adding them in this order restores the order. */
+  *goodEntries(): Generator<[Address, Entry]> {
+    for (const [value, entry] of this.#good.rentries()) yield [addressOf(value as Address['value']), entry as Entry];
+  }
+}
