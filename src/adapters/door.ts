@@ -1,0 +1,80 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Gate } from '../gate.ts';
+import { answer } from './answer.ts';
+import { Passage } from './passage.ts';
+import type { Refusal } from './refusal.ts';
+import { Tarpit } from './tarpit.ts';
+import type { NodeVisit } from './visit.ts';
+
+/** What every front door on Node's HTTP server shares. */
+export class Door {
+  readonly gate: Gate;
+  readonly tarpit = new Tarpit();
+
+  constructor(gate: Gate) {
+    this.gate = gate;
+  }
+
+  /** Judges a request, and either answers it or calls `onPass`, at once unless it must wait. */
+  admit(
+    request: IncomingMessage,
+    response: ServerResponse,
+    visit: NodeVisit,
+    onPass: (passage: NodePassage) => void,
+  ): void {
+    if (visit.fault) answer(response, 400, `Bad request. ${visit.fault}\n`);
+    else new NodePassage(this, request, response, visit, onPass).begin();
+  }
+
+  /** Answers all who wait or are tarpitted, so that the server can close. */
+  drain(): void {
+    this.gate.pacer.drain();
+    this.tarpit.close();
+  }
+}
+
+export class NodePassage extends Passage<NodeVisit> {
+  readonly request: IncomingMessage;
+  readonly response: ServerResponse;
+  readonly #tarpit: Tarpit;
+  readonly #onPass: (passage: NodePassage) => void;
+  #watched = false;
+
+  constructor(
+    door: Door,
+    request: IncomingMessage,
+    response: ServerResponse,
+    visit: NodeVisit,
+    onPass: (passage: NodePassage) => void,
+  ) {
+    super(door.gate, visit);
+    this.request = request;
+    this.response = response;
+    this.#tarpit = door.tarpit;
+    this.#onPass = onPass;
+  }
+
+  protected override pass(): void {
+    if (!this.#isGone()) this.#onPass(this);
+  }
+
+  protected override refuse({ status, text, retryAfter }: Refusal, tarpit: boolean): void {
+    if (this.#isGone()) return;
+    const ended = (): void => this.ended(status, Buffer.byteLength(text));
+    if (tarpit && this.#tarpit.hold(this.response, text, this.gate.policy.tarpit, ended)) return;
+    answer(this.response, status, text, retryAfter === undefined ? undefined : ['Retry-After', String(retryAfter)]);
+    ended();
+  }
+
+  protected override watchClient(): void {
+    if (!this.#watched) this.response.once('close', () => this.left());
+    this.#watched = true;
+  }
+
+  /** A pipelined response hears no 'close', and a host app's own time-out may have answered during the wait. */
+  #isGone(): boolean {
+    const gone = this.awaitsEnd && (this.request.socket.destroyed || this.response.headersSent);
+    if (gone) this.ended(0, 0);
+    return gone;
+  }
+}

@@ -1,0 +1,80 @@
+#!/usr/bin/env node
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { UsageError } from './usage-error.ts';
+
+/** Each command's code is loaded only when it runs, which keeps `--help` and start-up quick. */
+type Loader = () => Promise<{ run(args: string[], flags: never): Promise<number> }>;
+
+const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+
+const program = new Command('spidergate')
+  .description('Verifies crawlers by two-way DNS: refuses fakes, paces real ones, leaves people alone.')
+  .version(version)
+  .exitOverride()
+  .showHelpAfterError('(see spidergate --help)')
+  .addHelpText(
+    'after',
+    `
+Examples:
+  spidergate audit access.log
+  spidergate --upstream http://127.0.0.1:3000 --mode observe
+  spidergate verify 116.179.32.101
+
+Exit codes: 0 for yes, 1 for no, 2 for a wrong call.`,
+  );
+
+function command(name: string, description: string, load: Loader): Command {
+  const added = program
+    .command(name, { isDefault: name === 'serve' })
+    .description(description)
+    .option('-c, --config <file>', 'the policy (default: spidergate.yaml, if there is one)')
+    .option('--trusted-proxies <list>', 'proxies in front: addresses, ranges, loopback, private, cloudflare, …')
+    .option('--dns-servers <list>', "resolvers to ask (default: the system's)")
+    .action(async () => {
+      process.exitCode = await (await load()).run(added.args, added.opts() as never);
+    });
+  return name === 'serve' ? added : added.option('--json', 'print JSON');
+}
+
+function withSiteOptions(added: Command): Command {
+  return added
+    .option('--upstream <url>', 'the site: http://127.0.0.1:3000, https://… or unix:/path')
+    .option('--listen <address>', 'a port, address:port or unix:/path (default: 8080)')
+    .option('--mode <mode>', 'enforce (the default), or observe to pace and refuse nothing');
+}
+
+withSiteOptions(
+  command('serve', 'run the gate (the default); SIGHUP reloads, SIGTERM drains', () => import('./serve.ts')),
+);
+
+withSiteOptions(command('check', 'validate the policy', () => import('./check.ts'))).option(
+  '--print',
+  'show it merged with the built-in values',
+);
+
+// A reader that stops early, as `head` does, is no error.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') console.error(`spidergate: cannot write the output: ${error.message}`);
+});
+
+try {
+  // With `serve` as the default, a mistyped command would otherwise be taken for its argument.
+  const [first = '-'] = process.argv.slice(2);
+  const names = ['help', ...program.commands.map((each) => each.name())];
+  if (!first.startsWith('-') && !names.includes(first)) {
+    const { suggestion } = await import('../config/problems.ts');
+    throw new UsageError(
+      `unknown command ${JSON.stringify(first)}${suggestion(first, names) || '; see spidergate --help'}`,
+    );
+  }
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    const { name, message } = error as Error;
+    console.error(name === 'PolicyError' ? message : `spidergate: ${message}`);
+    process.exitCode = error instanceof UsageError || name === 'PolicyError' ? 2 : 1;
+  }
+}

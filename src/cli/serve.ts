@@ -1,0 +1,51 @@
+import { PolicyError } from '../config/problems.ts';
+import type { Policy } from '../config/schema.ts';
+import { policyWarnings } from '../config/warnings.ts';
+import { messageOf } from '../log.ts';
+import { FileWatch } from '../server/file-watch.ts';
+import { openLog } from '../server/log-output.ts';
+import { assertServable, Site } from '../server/server.ts';
+import { type PolicyFlags, policyFileOf, policyOf, UsageError } from './common.ts';
+
+export async function run(_args: string[], flags: PolicyFlags): Promise<never> {
+  const file = policyFileOf(flags);
+  const policy = policyOf(flags, file);
+  try {
+    assertServable(policy);
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
+  const { log, output } = await openLog(policy.log.level);
+  const stopSignal = new Promise<string>((resolve) => process.on('SIGTERM', resolve).once('SIGINT', resolve));
+  const site = await Site.start(policy, log, () => output.dropped);
+
+  const watch = new FileWatch(reload);
+  function adopt(adopted: Policy): void {
+    log.level = adopted.log.level;
+    watch.set([file, adopted.tls?.cert, adopted.tls?.key].filter((path) => path !== undefined));
+    for (const warning of policyWarnings(adopted)) log.warn({}, warning);
+  }
+  function reload(): void {
+    if (!site.ready()) return;
+    try {
+      site.reload(policyOf(flags, file));
+      adopt(site.gate.policy);
+      log.info({ file }, 'policy reloaded');
+    } catch (error) {
+      const problems = error instanceof PolicyError ? error.message.split('\n') : [messageOf(error)];
+      log.error({ problems }, 'policy not reloaded; the old one stays in force');
+    }
+  }
+  process.on('SIGHUP', reload);
+  adopt(policy);
+  const { upstream, forwardAuth, mode } = policy;
+  log.info({ url: site.url, admin: site.adminUrl, upstream: upstream?.text, forwardAuth, mode }, 'listening');
+
+  log.info({ signal: await stopSignal }, 'stopping');
+  watch.set([]);
+  await site.close();
+  log.info({}, 'stopped');
+  await output.flush();
+  // An output that is still blocked would keep the process alive.
+  process.exit(0);
+}

@@ -1,0 +1,31 @@
+import { unwatchFile, watchFile } from 'node:fs';
+
+const POLL_EVERY = 500;
+/** Longer than a poll, so that a file that is still being written, or a certificate without its new key, is not read. */
+const SETTLE_FOR = 600;
+
+/** Polls by path: events would follow the old file when an editor or a Kubernetes ConfigMap swaps it for a new one. */
+export class FileWatch {
+  readonly #onChange: () => void;
+  #paths: readonly string[] = [];
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(onChange: () => void) {
+    this.#onChange = onChange;
+  }
+
+  /** Watches these files, and no others. */
+  set(paths: readonly string[]): void {
+    for (const path of this.#paths) if (!paths.includes(path)) unwatchFile(path, this.#changed);
+    for (const path of new Set(paths)) {
+      if (!this.#paths.includes(path)) watchFile(path, { interval: POLL_EVERY, persistent: false }, this.#changed);
+    }
+    this.#paths = paths;
+    if (paths.length === 0) clearTimeout(this.#timer);
+  }
+
+  readonly #changed = (): void => {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(this.#onChange, SETTLE_FOR).unref();
+  };
+}

@@ -1,0 +1,93 @@
+import { Door } from '../adapters/door.ts';
+import { ReverseProxy } from '../adapters/proxy.ts';
+import { NodeVisit } from '../adapters/visit.ts';
+import type { Policy } from '../config/schema.ts';
+import { Gate } from '../gate.ts';
+import type { Logger } from '../model.ts';
+import { Listener } from './listener.ts';
+
+/** What cannot change under a running process. */
+const NEEDS_RESTART: Record<string, (policy: Policy) => unknown> = {
+  listen: (policy) => policy.listen.text,
+  'admin.listen': (policy) => policy.admin.listen?.text,
+  stateDir: (policy) => policy.stateDir,
+  forwardAuth: (policy) => policy.forwardAuth,
+  'whether there is tls': (policy) => policy.tls === undefined,
+};
+
+/** Throws unless the policy says what to do with the visits that it lets in. */
+export function assertServable({ upstream, hosts, forwardAuth }: Policy): void {
+  if (upstream || forwardAuth || Object.keys(hosts).length > 0) return;
+  throw new Error('there is no site to serve: give --upstream URL, or set upstream or forwardAuth in the policy');
+}
+
+/** The standalone gate: its listener, its admin listener, and their life together. */
+export class Site {
+  readonly gate: Gate;
+  readonly droppedLogLines: () => number;
+  url = '';
+  adminUrl: string | undefined;
+  readonly #door: Door;
+  readonly #proxy: ReverseProxy;
+  readonly #listener: Listener;
+  #admin: { close(): Promise<void> } | undefined;
+  #closing: Promise<void> | undefined;
+
+  static async start(policy: Policy, log: Logger, droppedLogLines: () => number = () => 0): Promise<Site> {
+    assertServable(policy);
+    const site = new Site(policy, log, droppedLogLines);
+    try {
+      site.url = await site.#listener.listen();
+      if (policy.admin.listen) {
+        const admin = await (await import('./admin.ts')).startAdmin(site);
+        site.#admin = admin;
+        site.adminUrl = admin.url;
+      }
+    } catch (error) {
+      await site.close();
+      throw error;
+    }
+    return site;
+  }
+
+  private constructor(policy: Policy, log: Logger, droppedLogLines: () => number) {
+    this.#listener = new Listener(policy, log, (request, response, upgrade) => {
+      this.#door.admit(request, response, new NodeVisit(request), upgrade ? this.#proxy.upgrade : this.#proxy.forward);
+    });
+    this.gate = new Gate(policy, log);
+    this.droppedLogLines = droppedLogLines;
+    this.#door = new Door(this.gate);
+    this.#proxy = new ReverseProxy(policy, log);
+  }
+
+  ready(): boolean {
+    return this.#closing === undefined;
+  }
+
+  tarpitted(): number {
+    return this.#door.tarpit.size;
+  }
+
+  /** Throws, having changed nothing, if the policy cannot take the running one's place. */
+  reload(policy: Policy): void {
+    assertServable(policy);
+    const fixed = Object.entries(NEEDS_RESTART).filter(([, read]) => read(policy) !== read(this.gate.policy));
+    if (fixed.length > 0) throw new Error(`a change of ${fixed.map(([key]) => key).join(' or ')} needs a restart`);
+    this.#listener.update(policy);
+    this.#proxy.update(policy);
+    this.gate.reload(policy);
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#drain();
+    return this.#closing;
+  }
+
+  async #drain(): Promise<void> {
+    const closed = this.#listener.close();
+    this.#door.drain();
+    await closed;
+    await Promise.all([this.#proxy.close(), this.gate.close()]);
+    await this.#admin?.close();
+  }
+}
