@@ -1,0 +1,85 @@
+import type { Crawler } from '../config/crawler-schema.ts';
+import type { Policy } from '../config/schema.ts';
+import type { Logger, Visit } from '../model.ts';
+import type { Remote } from '../net/remote.ts';
+import { findKey, KEY_DIRECTORY, type KeyDirectory } from './key-directory.ts';
+import { isSignedBy, type RequestSignature, readSignatures } from './message-signature.ts';
+import { Sources } from './sources.ts';
+import type { StateDir } from './state-dir.ts';
+
+/** `unavailable`: the claimed crawler's keys cannot be had. Undefined: no signature, or a bad one. */
+export type SignatureResult = { crawler: Crawler } | 'unavailable' | undefined;
+
+/** A signature, and a known agent that may have made it. */
+interface Candidate {
+  readonly signature: RequestSignature;
+  readonly crawler: Crawler;
+  readonly directory: Remote<KeyDirectory>;
+}
+
+const keyOf = ({ directory, signature }: Candidate): ReturnType<typeof findKey> =>
+  findKey(directory.value, signature.keyId);
+
+function ownersOfAgents({ crawlers }: Policy): Map<string, Crawler> {
+  return new Map([...crawlers.values()].flatMap((crawler) => crawler.signatureAgents.map((agent) => [agent, crawler])));
+}
+
+function signerAmong(candidates: readonly Candidate[], visit: Visit): { crawler: Crawler } | undefined {
+  const signer = candidates.find((candidate) => {
+    const key = keyOf(candidate);
+    return key && isSignedBy(visit, candidate.signature, key);
+  });
+  return signer && { crawler: signer.crawler };
+}
+
+/** One agent's outage must not excuse a claim to be another crawler. */
+function outageAmong(candidates: readonly Candidate[], claimed: Crawler | undefined): 'unavailable' | undefined {
+  const down = candidates.filter((candidate) => !keyOf(candidate) && !candidate.directory.reachable);
+  return down.some(({ crawler }) => crawler.id === (claimed ?? crawler).id) ? 'unavailable' : undefined;
+}
+
+/** Web Bot Auth. Keys come only from the agents of the catalogue and the policy, whatever a visitor names. */
+export class Signatures {
+  readonly #directories: Sources<KeyDirectory>;
+  #owners: Map<string, Crawler>;
+
+  constructor(policy: Policy, log: Logger, state: StateDir | undefined) {
+    this.#directories = new Sources(KEY_DIRECTORY, policy, log, state);
+    this.#owners = ownersOfAgents(policy);
+  }
+
+  /** A promise only while keys must be fetched. The caller keeps the deadline. */
+  check(visit: Visit, claimed: Crawler | undefined): SignatureResult | Promise<SignatureResult> {
+    const candidates = readSignatures(visit).flatMap((signature) => this.#candidatesFor(signature, claimed));
+    const signer = signerAmong(candidates, visit);
+    if (signer) return signer;
+
+    // An unknown key may be a new one. Nobody waits for a directory that failed last time.
+    const keyless = candidates.filter((candidate) => !keyOf(candidate));
+    const fetches = keyless.flatMap(({ directory }) => {
+      const fetch = directory.refresh();
+      return fetch && directory.error === undefined ? [fetch] : [];
+    });
+    if (fetches.length === 0) return outageAmong(keyless, claimed);
+    return Promise.all(fetches).then(() => signerAmong(keyless, visit) ?? outageAmong(keyless, claimed));
+  }
+
+  update(policy: Policy): void {
+    this.#owners = ownersOfAgents(policy);
+    this.#directories.update(policy, new Set(this.#owners.keys()));
+  }
+
+  close(): void {
+    this.#directories.close();
+  }
+
+  #candidatesFor(signature: RequestSignature, claimed: Crawler | undefined): Candidate[] {
+    const claimedAgents = claimed?.signatureAgents ?? [];
+    return (signature.agent === undefined ? claimedAgents : [signature.agent]).flatMap((agent) => {
+      const crawler = claimedAgents.includes(agent) ? claimed : this.#owners.get(agent);
+      const directory = crawler && this.#directories.get(agent);
+      directory?.keepFresh();
+      return crawler && directory ? [{ signature, crawler, directory }] : [];
+    });
+  }
+}
