@@ -1,11 +1,14 @@
-import type { Redis } from 'iovalkey';
+import type { Cluster, Redis } from 'iovalkey';
 import type { Logger } from '../model.ts';
 import { systemClock } from './clock.ts';
 import { SCRIPTS } from './scripts.ts';
 import { STORE_DEADLINE } from './store.ts';
 
-export type Client = Redis & Record<keyof typeof SCRIPTS, (...values: (string | number)[]) => Promise<unknown>>;
+export type Client = (Redis | Cluster) &
+  Record<keyof typeof SCRIPTS, (...values: (string | number)[]) => Promise<unknown>>;
 
+/** The client library neither retries nor queues: a command that comes late is worse than none. */
+const OPTIONS = { lazyConnect: true, enableOfflineQueue: false, scripts: SCRIPTS };
 const CONNECT_DEADLINE = 5000;
 /** Between two probes of a live connection, and between two attempts to make one. */
 const PAUSE = 500;
@@ -74,23 +77,29 @@ export class Connection {
 
   async #connect(): Promise<void> {
     let cause: unknown;
-    try {
-      const { Redis } = await import('iovalkey');
-      if (this.state === 'closed') return;
-      const client = new Redis(this.#url.href, {
-        lazyConnect: true,
-        retryStrategy: null,
-        enableOfflineQueue: false,
-        disconnectTimeout: 0,
-        scripts: SCRIPTS,
-      }) as Client;
-      this.#client = client;
+    const open = async (client: Redis | Cluster): Promise<Client> => {
+      this.#drop();
+      if (this.#state === 'closed') throw new Error('closed');
+      this.#client = client as Client;
       // connect() rejects with "Connection is closed"; the reason comes as an event.
       client.on('error', (error) => {
         cause ??= error;
       });
       await within(CONNECT_DEADLINE, client.connect());
       if (cause) throw cause;
+      return client as Client;
+    };
+    try {
+      const { Cluster, Redis } = await import('iovalkey');
+      const single = new Redis(this.#url.href, { ...OPTIONS, retryStrategy: () => null, disconnectTimeout: 0 });
+      let client = await open(single);
+      if ((await within(STORE_DEADLINE, single.info('cluster'))).includes('cluster_enabled:1')) {
+        const { host, port, username, password, tls } = single.options;
+        const redisOptions = { username, password, tls, disconnectTimeout: 0 };
+        client = await open(
+          new Cluster([{ host, port }], { ...OPTIONS, clusterRetryStrategy: () => null, redisOptions }),
+        );
+      }
       await within(STORE_DEADLINE, this.#hooks.probe(client));
       if (this.#state === 'closed') return;
       client.once('close', () => client === this.#client && this.#fail(cause ?? new Error('the connection closed')));

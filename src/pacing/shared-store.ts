@@ -26,7 +26,11 @@ export class SharedStore implements PaceStore {
   constructor(url: string, prefix: string, log: Logger) {
     this.#prefix = `${prefix}${FORMAT}:`;
     this.#connection = new Connection(url, log, {
-      probe: (client) => this.#ask(client, PROBE_LANE, PROBE_PACE, 0, 'probe'),
+      probe: (client) =>
+        Promise.all([
+          this.#ask(client, PROBE_LANE, PROBE_PACE, 0, 'probe'),
+          client.set(`${this.#prefix}probe`, '', 'PX', 1),
+        ]),
       joined: () => void this.#restore(),
     });
     const endStartup = (): void => {
