@@ -1,0 +1,107 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { DnsResult, VisitRecord } from '../model.ts';
+import type { Health } from './health.ts';
+
+const PREFIX = 'spidergate_';
+const STATUS_CLASSES = ['1xx', '2xx', '3xx', '4xx', '5xx'];
+
+/** Every label's value comes from the policy or from a closed set, never from a visitor. */
+export class Metrics {
+  readonly #registry = new Registry();
+  /** What people's requests touch is a plain number until it is scraped. */
+  #people = 0;
+  readonly #answers = new Float64Array(STATUS_CLASSES.length);
+
+  readonly #visits = this.#counter('visits_total', 'Finished visits, by the crawler that they claim to be.', [
+    'crawler',
+    'identity',
+    'action',
+  ]);
+  readonly #reasons = this.#counter('verdicts_total', 'Visits that claim a crawler, by reason.', [
+    'identity',
+    'reason',
+  ]);
+  readonly #refusals = this.#counter('refusals_total', "Visits answered in the site's place.", ['rule', 'action']);
+  readonly #bytes = this.#counter('crawler_bytes_total', 'Body bytes sent to claimed crawlers.', [
+    'crawler',
+    'identity',
+  ]);
+  readonly #responses = this.#counter('origin_responses_total', 'Answers of the site, by class of status.', ['status']);
+  readonly #dropped = this.#counter('log_dropped_lines_total', 'Log lines dropped because the output was slow.', []);
+  readonly #dnsChecks = this.#counter('dns_checks_total', 'Two-way DNS checks.', ['result']);
+  readonly #dnsTime = this.#histogram('dns_duration_seconds', 'Time for one two-way DNS check.');
+  readonly #waits = this.#histogram('wait_seconds', 'Time that paced visits waited for a turn.');
+  readonly #originTime = this.#histogram('origin_duration_seconds', "Time to the site's response headers.");
+  readonly #waiting = this.#gauge('waiting_requests', 'Paced requests that wait for a turn.');
+  readonly #holding = this.#gauge('paced_requests', 'Paced requests in flight.');
+  readonly #tarpit = this.#gauge('tarpit_connections', 'Connections in the tarpit.');
+  readonly #dnsUp = this.#gauge('dns_up', '0 while the resolver is known to be broken.');
+  readonly #storeUp = this.#gauge('store_up', '0 while the shared store cannot be reached.');
+  readonly #feedUp = this.#gauge('feed_up', '0 if the last fetch of a list failed.', ['feed']);
+  readonly #feedAge = this.#gauge('feed_age_seconds', 'Time since a list was last confirmed.', ['feed']);
+
+  constructor() {
+    for (const result of ['confirmed', 'negative', 'failed']) this.#dnsChecks.inc({ result }, 0);
+  }
+
+  get contentType(): string {
+    return this.#registry.contentType;
+  }
+
+  person(): void {
+    this.#people++;
+  }
+
+  visit({ decision, bytes, wait, refused }: VisitRecord): void {
+    const { identity, action, reason, rule, claim: crawler = 'none' } = decision;
+    this.#visits.inc({ crawler, identity, action });
+    if (refused) this.#refusals.inc({ rule, action });
+    else if (action === 'pace') this.#waits.observe(wait / 1000);
+    if (identity === 'anonymous') return;
+    this.#reasons.inc({ identity, reason });
+    this.#bytes.inc({ crawler, identity }, bytes);
+  }
+
+  dns(result: DnsResult, milliseconds: number): void {
+    this.#dnsChecks.inc({ result });
+    this.#dnsTime.observe(milliseconds / 1000);
+  }
+
+  origin(status: number, milliseconds: number): void {
+    (this.#answers[Math.min(Math.max(Math.floor(status / 100), 1), 5) - 1] as number)++;
+    this.#originTime.observe(milliseconds / 1000);
+  }
+
+  scrape(health: Health): Promise<string> {
+    this.#visits.inc({ crawler: 'none', identity: 'anonymous', action: 'allow' }, this.#people);
+    this.#people = 0;
+    for (const [index, status] of STATUS_CLASSES.entries()) this.#responses.inc({ status }, this.#answers[index]);
+    this.#answers.fill(0);
+    this.#dropped.reset();
+    this.#dropped.inc(health.droppedLogLines);
+    this.#waiting.set(health.queues.waiting);
+    this.#holding.set(health.queues.holding);
+    this.#tarpit.set(health.tarpit.size);
+    this.#dnsUp.set(Number(health.dns.working !== false));
+    this.#storeUp.set(Number(health.store !== 'down'));
+    this.#feedUp.reset();
+    this.#feedAge.reset();
+    for (const { source: feed, age, error } of health.feeds) {
+      this.#feedUp.set({ feed }, Number(error === undefined));
+      if (age !== undefined) this.#feedAge.set({ feed }, age / 1000);
+    }
+    return this.#registry.metrics();
+  }
+
+  #counter(name: string, help: string, labelNames: string[]): Counter {
+    return new Counter({ name: PREFIX + name, help, labelNames, registers: [this.#registry] });
+  }
+
+  #gauge(name: string, help: string, labelNames: string[] = []): Gauge {
+    return new Gauge({ name: PREFIX + name, help, labelNames, registers: [this.#registry] });
+  }
+
+  #histogram(name: string, help: string): Histogram {
+    return new Histogram({ name: PREFIX + name, help, registers: [this.#registry] });
+  }
+}

@@ -1,0 +1,98 @@
+import type { Identity } from '../../model.ts';
+import { CLAIMED, type Claimed, type Series } from '../report.ts';
+import type { Words } from './english.ts';
+import { count, moment } from './formats.ts';
+import { type Content, html, type Markup } from './html.ts';
+
+/** Sizes are SVG attributes, since the page's policy allows no inline style. */
+
+const round = (value: number): number => Number(value.toFixed(2));
+
+function totals(series: Series, identities: readonly Identity[]): number[] {
+  return series.anonymous.map((_, at) => identities.reduce((sum, each) => sum + (series[each][at] as number), 0));
+}
+
+/** One path per identity, stacked, in a box that is one unit wide per bar and 100 high. */
+function stacks(series: Series, identities: readonly Identity[], top: number): Markup[] {
+  const floors = series.anonymous.map(() => 100);
+  return identities.map((identity) => {
+    const bars = series[identity].map((value, at) => {
+      if (value === 0) return '';
+      const height = (value / top) * 100;
+      floors[at] = (floors[at] as number) - height;
+      return `M${at}.1 ${round(floors[at])}h.8v${round(height)}h-.8z`;
+    });
+    return html`<path class="${identity}" d="${bars.join('')}"/>`;
+  });
+}
+
+/** A few bars would each be as wide as a door. */
+const widthOf = (series: Series): number => Math.max(series.anonymous.length, 24);
+
+export function sparkline(series: Series, identities: readonly Identity[]): Markup {
+  const top = Math.max(1, ...totals(series, identities));
+  return html`<svg class="spark" viewBox="0 0 ${widthOf(series)} 100" preserveAspectRatio="none" aria-hidden="true">${stacks(series, identities, top)}</svg>`;
+}
+
+/** An even, round number at or above `value`. */
+function axisTop(value: number): number {
+  const magnitude = 10 ** Math.floor(Math.log10(Math.max(value, 2)));
+  const tops = [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].map((factor) => factor * magnitude);
+  return tops.find((top) => top >= value && top % 2 === 0) as number;
+}
+
+export function timelineChart(series: Series, words: Words): Markup {
+  const sums = totals(series, CLAIMED);
+  const top = axisTop(Math.max(...sums));
+  const width = widthOf(series);
+  const timeAt = (at: number): number => Date.parse(series.start) + at * series.step;
+  const clock = (at: number): string => new Date(timeAt(at)).toISOString().slice(11, 19);
+  const tick = (at: number): string =>
+    series.step < 60_000 ? clock(at) : moment(timeAt(at)).slice(...(series.step < 86_400_000 ? [5] : [0, 10]));
+  const tips = sums.map((sum, at) => {
+    const parts = CLAIMED.filter((each) => series[each][at]).map(
+      (each) => `\n${words.identities[each]}: ${count(series[each][at] as number)}`,
+    );
+    return (
+      sum > 0 && html`<rect class="tip" x="${at}" width="1" height="100"><title>${tick(at)}${parts}</title></rect>`
+    );
+  });
+  return html`<div class="chart">
+    <div class="y" aria-hidden="true"><span>${count(top)}</span><span>${count(top / 2)}</span><span>0</span></div>
+    <svg viewBox="0 0 ${width} 100" preserveAspectRatio="none" role="img" aria-label="${words.timeline}">
+      <path class="grid" d="M0 0H${width}M0 50H${width}M0 100H${width}"/>${stacks(series, CLAIMED, top)}${tips}
+    </svg>
+    <div class="x" aria-hidden="true">${[0, 1, 2, 3, 4].map((quarter) => html`<span>${tick((quarter * width) / 4)}</span>`)}</div>
+  </div>`;
+}
+
+export function identityBar(counts: Record<Claimed, number>, words: Words): Markup {
+  const present = CLAIMED.filter((identity) => counts[identity] > 0);
+  const total = present.reduce((sum, identity) => sum + counts[identity], 0);
+  const label = present.map((identity) => `${words.identities[identity]} ${count(counts[identity])}`).join(', ');
+  let left = 0;
+  const parts = present.map((identity) => {
+    const width = (counts[identity] / total) * 100;
+    left += width;
+    return html`<rect class="${identity}" x="${round(left - width)}%" width="${round(width)}%" height="100%"/>`;
+  });
+  return html`<svg class="bar" role="img"><title>${label}</title>${parts}</svg>`;
+}
+
+export interface Bar {
+  label: Content;
+  value: number;
+  colour?: Identity;
+}
+
+export function barList(bars: Bar[]): Markup {
+  const top = Math.max(1, ...bars.map(({ value }) => value));
+  const rows = bars.map(
+    ({ label, value, colour = 'unverifiable' }) => html`<li><span>${label}</span>
+      <svg class="bar" aria-hidden="true"><rect class="${colour}" width="${round((value / top) * 100)}%" height="100%"/></svg>
+      <span class="number">${count(value)}</span></li>`,
+  );
+  return html`<ul class="bars">${rows}</ul>`;
+}
+
+export const dot = (identity: Identity): Markup => html`<i class="dot ${identity}"></i>`;

@@ -1,0 +1,137 @@
+const LIGHT = `color-scheme: light;
+  --page: #f5f5f1; --card: #fff; --ink: #1b2127; --soft: #5b6670; --line: #e3e4de; --well: #f7f8f5;
+  --verified: #12907a; --spoofed: #e0512f; --inconclusive: #e3a712; --unverifiable: #7b93c9; --anonymous: #cfd3d2;
+  --good: #0b6e5d; --bad: #bb3514; --warn: #805b00; --calm: #3d5a9e;`;
+
+const DARK = `color-scheme: dark;
+  --page: #101417; --card: #191f24; --ink: #e7ebee; --soft: #9aa6b0; --line: #2a333a; --well: #141a1e;
+  --verified: #2fb89e; --spoofed: #f4714f; --inconclusive: #e9b949; --unverifiable: #7189c2; --anonymous: #3d474f;
+  --good: #55d3bb; --bad: #ff9277; --warn: #edc565; --calm: #a3b8ea;`;
+
+export const STYLE = `
+:root { ${LIGHT} }
+@media screen and (prefers-color-scheme: dark) { :root:not([data-theme=light]) { ${DARK} } }
+@media screen { :root[data-theme=dark] { ${DARK} } }
+
+* { box-sizing: border-box; margin: 0; padding: 0; }
+body { background: var(--page); color: var(--ink); font-size: 15px; line-height: 1.5; font-variant-numeric: tabular-nums;
+  font-family: Inter, -apple-system, "Segoe UI", Roboto, "Noto Sans", "Helvetica Neue", Arial, "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", sans-serif; }
+#view { max-width: 1160px; margin: auto; padding: 20px 24px 48px; }
+main { display: grid; grid-template-columns: minmax(0, 1fr); gap: 16px; }
+ul { list-style: none; }
+b, h1, h2, h3 { font-weight: 600; }
+code { font: 0.88em ui-monospace, SFMono-Regular, Menlo, Consolas, "DejaVu Sans Mono", monospace; overflow-wrap: anywhere; unicode-bidi: isolate; }
+small { display: block; color: var(--soft); font-size: 0.83rem; font-weight: 400; }
+svg { display: block; }
+:focus-visible { outline: 2px solid var(--calm); outline-offset: 2px; }
+.number { text-align: right; white-space: nowrap; }
+.bad { color: var(--bad); }
+.none { color: var(--soft); }
+.whole { overflow-wrap: normal; }
+.clip { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 1; overflow: hidden; overflow-wrap: anywhere; word-break: break-all; }
+.unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
+.verified { --colour: var(--verified); } .spoofed { --colour: var(--spoofed); } .anonymous { --colour: var(--anonymous); }
+.inconclusive { --colour: var(--inconclusive); } .unverifiable { --colour: var(--unverifiable); }
+path, rect { fill: var(--colour); }
+.dot { display: inline-block; width: 9px; height: 9px; margin-right: 6px; border-radius: 3px; background: var(--colour); }
+
+header { margin-bottom: 20px; }
+.top { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; justify-content: space-between; margin-bottom: 20px; }
+.brand { display: flex; gap: 8px; align-items: center; font-weight: 600; }
+.brand svg { width: 24px; stroke: var(--verified); stroke-width: 1.7; stroke-linecap: round; stroke-linejoin: round; fill: var(--verified); --colour: none; }
+.buttons { display: none; gap: 6px; }
+[data-theme] .buttons { display: flex; }
+button { min-height: 34px; padding: 0 12px; border: 1px solid var(--line); border-radius: 8px; background: var(--card); color: inherit; font: inherit; font-size: 0.85rem; cursor: pointer; }
+button:hover { border-color: var(--soft); }
+button[aria-pressed=true] { background: var(--ink); color: var(--card); }
+h1 { font-size: clamp(1.5rem, 4vw, 2.1rem); line-height: 1.2; letter-spacing: -0.02em; }
+header p { display: flex; flex-wrap: wrap; gap: 2px 14px; align-items: baseline; margin-top: 6px; color: var(--soft); }
+.pulse { color: var(--good); font-weight: 600; }
+.pulse::before { content: ""; display: inline-block; width: 9px; height: 9px; margin-right: 6px; border-radius: 50%; background: currentColor; }
+header .offline, [data-offline] .pulse { display: none; }
+[data-offline] header .offline { display: block; color: var(--bad); font-weight: 600; }
+
+section, .tiles > div { position: relative; padding: 20px 22px; border: 1px solid var(--line); border-radius: 12px; background: var(--card); }
+h2 { font-size: 1.08rem; margin-bottom: 12px; }
+.lead { margin: -10px 0 14px; color: var(--soft); font-size: 0.88rem; }
+dt { color: var(--soft); font-size: 0.85rem; }
+.tiles { display: grid; grid-template-columns: repeat(4, minmax(0, 1fr)); gap: 16px; }
+.tiles > div { padding: 16px 18px; }
+.tiles b { font-size: clamp(1.4rem, 3.2vw, 2rem); line-height: 1.25; letter-spacing: -0.02em; }
+.tiles > :nth-child(3) b { color: var(--good); }
+.tiles > :nth-child(4) b { color: var(--bad); }
+.spark { width: 100%; height: 26px; }
+.tiles .spark { height: 34px; margin-top: 10px; }
+
+#findings ul { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 420px), 1fr)); gap: 14px 28px; }
+#findings li { padding-left: 12px; border-left: 3px solid var(--unverifiable); overflow-wrap: anywhere; }
+#findings li span { display: block; color: var(--soft); font-size: 0.88rem; }
+#findings .problem { border-color: var(--spoofed); }
+#findings .problem b { color: var(--bad); }
+
+.legend { display: flex; flex-wrap: wrap; gap: 2px 18px; margin-bottom: 16px; font-size: 0.88rem; }
+.chart { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: 6px 10px; color: var(--soft); font-size: 0.76rem; }
+.chart svg { width: 100%; height: 180px; overflow: visible; }
+.y { display: flex; flex-direction: column; justify-content: space-between; margin: -0.75em 0; text-align: right; }
+.x { grid-column: 2; display: flex; justify-content: space-between; }
+.grid { stroke: var(--line); vector-effect: non-scaling-stroke; }
+.tip { fill: var(--ink); opacity: 0; }
+.tip:hover { opacity: 0.1; }
+.bar { width: 100%; height: 10px; border-radius: 3px; background: var(--line); }
+
+.columns, #crawlers summary { display: grid; grid-template-columns: minmax(0, 2.3fr) 84px minmax(0, 1.5fr) 78px 70px 74px 80px minmax(0, 1.5fr); gap: 4px 16px; align-items: center; padding: 9px 8px 9px 26px; }
+.columns, th { color: var(--soft); font-size: 0.8rem; font-weight: 400; }
+summary { position: relative; cursor: pointer; }
+#crawlers details { border-top: 1px solid var(--line); }
+#crawlers summary::-webkit-details-marker { display: none; }
+#crawlers summary:hover, #crawlers [open] { background: var(--well); }
+#crawlers summary::before { content: ""; position: absolute; left: 8px; top: 19px; padding: 2.5px; border: solid var(--soft); border-width: 0 1.5px 1.5px 0; rotate: -45deg; }
+#crawlers [open] summary::before { rotate: 45deg; }
+.name { overflow-wrap: anywhere; }
+.name small { display: inline; }
+.details { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 280px), 1fr)); gap: 22px 36px; padding: 12px 26px 24px; font-size: 0.88rem; }
+.facts { grid-column: 1 / -1; display: grid; grid-template-columns: repeat(4, minmax(0, 1fr)); gap: 12px 20px; }
+.facts dd { font-size: 1rem; font-weight: 600; }
+.gauges { grid-template-columns: repeat(5, minmax(0, 1fr)); }
+.gauges dd { font-size: 1.15rem; }
+h3 { margin-bottom: 6px; padding-bottom: 4px; border-bottom: 1px solid var(--line); font-size: 0.88rem; }
+.rows li { display: flex; gap: 14px; justify-content: space-between; padding: 2px 0; }
+.bars li { display: grid; grid-template-columns: 5.2em minmax(0, 1fr) 4.5em; gap: 8px; align-items: center; padding: 2px 0; }
+.bars .bar { background: none; }
+#feeds { margin-top: 12px; font-size: 0.88rem; }
+
+#impostors, #rules, #recent { overflow-x: auto; }
+table { width: 100%; border-collapse: collapse; }
+th, td { padding: 8px 10px; text-align: left; vertical-align: baseline; }
+th { white-space: nowrap; }
+td { border-top: 1px solid var(--line); font-size: 0.92rem; }
+tr > :first-child { padding-left: 0; }
+#recent td:not(:nth-child(4)), #recent td:nth-child(3) code { white-space: nowrap; }
+.action { padding: 2px 9px; border-radius: 10px; background: color-mix(in srgb, currentColor 11%, transparent); color: var(--good); font-size: 0.82rem; font-weight: 600; white-space: nowrap; }
+.deny, .tarpit { color: var(--bad); } .defer { color: var(--warn); } .pace { color: var(--calm); }
+
+#notes { border: 0; background: none; font-size: 0.88rem; }
+.halves { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 380px), 1fr)); gap: 12px 40px; color: var(--soft); }
+.halves li { margin-bottom: 6px; overflow-wrap: anywhere; }
+.halves dl div { display: grid; grid-template-columns: 10.5em 1fr; margin-bottom: 3px; }
+.halves dt { color: var(--ink); }
+
+@media (max-width: 900px) {
+  .wide, .x > :nth-child(even) { display: none; }
+  .tiles, .facts { grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 10px; }
+  .columns, #crawlers summary { grid-template-columns: minmax(0, 1fr) repeat(3, 4.1rem); gap: 4px 2px; padding: 9px 0 9px 16px; }
+  #crawlers summary { font-size: 0.88rem; }
+  #crawlers summary::before { left: 2px; top: 16px; }
+  summary > .bar { grid-area: 2 / 1 / 3 / -1; height: 6px; }
+  .name small { display: none; }
+}
+@media (max-width: 560px) {
+  #view { padding: 12px 10px 32px; }
+  main { gap: 10px; }
+  section, .tiles > div { padding: 14px 12px; }
+  .details { padding: 8px 12px 18px; }
+  th, td { padding: 8px 4px; font-size: 0.82rem; }
+  button { padding: 0 8px; }
+}
+@media print { [data-theme] .buttons { display: none; } body { background: none; } section { break-inside: avoid; } * { print-color-adjust: exact; } }
+`;

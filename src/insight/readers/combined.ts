@@ -1,0 +1,121 @@
+import { parseForwardedAddress } from '../../net/client.ts';
+import { blankIfDash, type Reading, readPeer, splitRequest, unescaped } from './entry.ts';
+import { readLogTime, readTime } from './times.ts';
+
+const SPACE = 32;
+const QUOTE = 34;
+const SLASH = 47;
+const BACKSLASH = 92;
+
+/** The quote that ends a field, or -1. */
+function closingQuote(line: string, start: number): number {
+  for (let at = line.indexOf('"', start); at >= 0; at = line.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (line.charCodeAt(at - backslashes - 1) === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+  return -1;
+}
+
+/** The whole number at `start`; 0 for a dash. */
+function digitsAt(line: string, start: number): number {
+  let value = 0;
+  for (let at = start; at < start + 15; at++) {
+    const digit = line.charCodeAt(at) - 48;
+    if (!(digit >= 0 && digit <= 9)) break;
+    value = value * 10 + digit;
+  }
+  return value;
+}
+
+interface Front {
+  peer: string | undefined;
+  host: string;
+  forwarded: string | undefined;
+}
+
+/** Reads what stands before the time: `[prefix] [host] address[, address] ident user`. */
+function readFront(line: string, end: number): Front | undefined {
+  const space = line.indexOf(' ');
+  if (space === end - 4) {
+    const peer = readPeer(line.slice(0, space));
+    return peer === false ? undefined : { peer, host: '', forwarded: undefined };
+  }
+  const words = line.slice(0, end).trim().split(/ +/);
+  // A user's name may look like an address, so the place that the format gives is tried first.
+  for (let at = words.length - 3; at >= 0; at--) {
+    const peer = readPeer(words[at] as string);
+    if (peer === false) continue;
+    let first = at;
+    while (words[first - 1]?.endsWith(',')) first--;
+    const before = words[first - 1] ?? '';
+    const forwarded = first < at ? words.slice(first, at).join(' ').slice(0, -1) : undefined;
+    return { peer, host: /[\w\]]$/.test(before) ? before : '', forwarded };
+  }
+  return undefined;
+}
+
+/** Of the fields after the User-Agent, the first quoted one that ends in an address is X-Forwarded-For. */
+function readForwarded(rest: string): string | undefined {
+  if (rest === ' "-"') return undefined;
+  const [, name, field = ''] = /(\S*?)"([^"]*)"/.exec(rest.slice(0, 4096)) ?? [];
+  // nginx's own examples log the upstream's address as ua="…".
+  if (name && !/forward|xff|real|client/i.test(name)) return undefined;
+  return parseForwardedAddress(field.slice(field.lastIndexOf(',') + 1).trim()) ? field : undefined;
+}
+
+function endsInsideQuotes(line: string, start: number): boolean {
+  for (let open = line.indexOf('"', start); open >= 0; ) {
+    const close = closingQuote(line, open + 1);
+    if (close < 0) return true;
+    open = line.indexOf('"', close + 1);
+  }
+  return false;
+}
+
+/** The combined format of Apache and nginx. Nearly every log is in it, so it is scanned and not matched. */
+export function readCombined(line: string): Reading {
+  const timeEnd = line.indexOf('] "');
+  if (timeEnd < 0) return / \[\d\d\/\w{3}\/[^\]]{0,24}\]? ?$/.test(line) ? 'cut-short' : 'unknown-format';
+  const timeStart = (line[timeEnd - 27] === '[' ? timeEnd - 27 : line.lastIndexOf('[', timeEnd)) + 1;
+  const requestEnd = closingQuote(line, timeEnd + 3);
+  if (requestEnd < 0) return 'cut-short';
+  const status = digitsAt(line, requestEnd + 2);
+  if (line.charCodeAt(requestEnd + 5) !== SPACE) return line.length <= requestEnd + 5 ? 'cut-short' : 'unknown-format';
+
+  const refererStart = line.indexOf('"', requestEnd + 6) + 1;
+  if (refererStart === 0) return 'no-user-agent';
+  const refererEnd = closingQuote(line, refererStart);
+  if (refererEnd < 0 || line.length < refererEnd + 3) return 'cut-short';
+  if (line.charCodeAt(refererEnd + 2) !== QUOTE) return 'unknown-format';
+  const agentEnd = closingQuote(line, refererEnd + 3);
+  const more = agentEnd + 1 < line.length;
+  if (agentEnd < 0 || (more && endsInsideQuotes(line, agentEnd + 1))) return 'cut-short';
+
+  const time =
+    line.charCodeAt(timeStart + 2) === SLASH
+      ? readLogTime(line, timeStart, timeEnd)
+      : readTime(line.slice(timeStart, timeEnd));
+  if (Number.isNaN(time)) return 'no-time';
+  const front = readFront(line, timeStart - 2);
+  if (!front) return 'no-address';
+
+  const escaped = line.includes('\\');
+  const request = line.slice(timeEnd + 3, requestEnd);
+  const userAgent = line.slice(refererEnd + 3, agentEnd);
+  const { method, host, target } = splitRequest(escaped ? unescaped(request) : request, front.host);
+  return {
+    time,
+    peer: front.peer,
+    forwarded: front.forwarded ?? (more ? readForwarded(line.slice(agentEnd + 1)) : undefined),
+    method,
+    host,
+    target,
+    userAgent: blankIfDash(escaped ? unescaped(userAgent) : userAgent),
+    referer: blankIfDash(line.slice(refererStart, refererEnd)) || undefined,
+    status,
+    bytes: digitsAt(line, requestEnd + 6),
+    duration: 0,
+    header: undefined,
+  };
+}

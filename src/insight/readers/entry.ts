@@ -1,0 +1,62 @@
+import { isIP } from 'node:net';
+import { parseForwardedAddress } from '../../net/client.ts';
+
+/** One request, as a log tells of it. Text has one character per byte. */
+export interface Entry {
+  /** Epoch milliseconds. */
+  readonly time: number;
+  /** Undefined for a Unix socket. */
+  readonly peer: string | undefined;
+  /** What a proxy said of the client. It counts only if the peer is trusted. */
+  readonly forwarded: string | undefined;
+  readonly method: string;
+  readonly host: string;
+  readonly target: string;
+  /** Undefined where the line has no such field; '' where the request had no such header. */
+  readonly userAgent: string | undefined;
+  readonly referer: string | undefined;
+  readonly status: number;
+  readonly bytes: number;
+  /** Milliseconds; 0 where the log does not say. */
+  readonly duration: number;
+  /** Other request headers, in formats that keep some. Takes a lower-case name. */
+  readonly header: ((name: string) => string | undefined) | undefined;
+}
+
+export const FLAWS = ['unknown-format', 'cut-short', 'no-user-agent', 'no-address', 'no-time', 'too-long'] as const;
+/** Why a line cannot be read. */
+export type Flaw = (typeof FLAWS)[number];
+
+/** `other` is a line that belongs in a log but is no request: a blank, a comment, a server's own message. */
+export type Reading = Entry | Flaw | 'other';
+
+/** Returns the address with no port, undefined for a Unix socket, and false for anything else. */
+export function readPeer(text: string): string | undefined | false {
+  if (isIP(text)) return text;
+  return text.startsWith('unix:') ? undefined : (parseForwardedAddress(text)?.text ?? false);
+}
+
+export function blankIfDash(text: string): string {
+  return text === '-' ? '' : text;
+}
+
+/** A request line that is not HTTP has no method. A target in absolute form brings its own host. */
+export function splitRequest(request: string, host: string): Pick<Entry, 'method' | 'host' | 'target'> {
+  const space = request.indexOf(' ');
+  if (space < 0) return { method: '', host, target: '/' };
+  const method = request.slice(0, space);
+  const last = request.lastIndexOf(' ');
+  const target = request.slice(space + 1, request.startsWith('HTTP/', last + 1) ? last : undefined);
+  if (target.startsWith('/')) return { method, host, target };
+  const [, authority, rest] = /^https?:\/\/([^/?]*)\/?(.*)$/is.exec(target) ?? [];
+  return authority === undefined ? { method, host, target } : { method, host: authority, target: `/${rest}` };
+}
+
+const ESCAPED: Readonly<Record<string, string>> = { b: '\b', n: '\n', r: '\r', t: '\t', v: '\v' };
+
+/** Undoes the escapes of nginx and Apache. */
+export function unescaped(text: string): string {
+  return text.replace(/\\(?:(?:x|u00)([\da-fA-F]{2})|(["\\/bnrtv]))/g, (_, hex: string | undefined, letter: string) =>
+    hex ? String.fromCharCode(Number.parseInt(hex, 16)) : (ESCAPED[letter] ?? letter),
+  );
+}

@@ -1,0 +1,50 @@
+import type { Reading } from './entry.ts';
+import { type Fields, readFields } from './fields.ts';
+
+const isObject = (value: unknown): value is Fields => typeof value === 'object' && value !== null;
+
+function readCaddy(line: Fields, request: Fields): Reading {
+  const headers = isObject(request.headers) ? request.headers : undefined;
+  const header = (name: string): string | undefined => {
+    const values = headers?.[Object.keys(headers).find((key) => key.toLowerCase() === name) ?? ''];
+    return Array.isArray(values) ? values.join(', ') : undefined;
+  };
+  const fields = {
+    remote_addr: request.remote_ip ?? request.remote_addr,
+    http_x_forwarded_for: header('x-forwarded-for') ?? request.client_ip,
+    http_user_agent: headers && (header('user-agent') ?? ''),
+    http_referer: header('referer'),
+    request_method: request.method,
+    request_uri: request.uri,
+    request_time: line.duration,
+    host: request.host,
+    ts: line.ts,
+    status: line.status,
+    size: line.size,
+  };
+  return readFields(fields, header);
+}
+
+/** The gate logs each byte of a request as a character, which its log then holds as UTF-8. */
+function readOwn(line: string): Reading {
+  const fields: Fields = JSON.parse(Buffer.from(line, 'latin1').toString());
+  return readFields({ ...fields, address: fields.address ?? 'unix:', userAgent: fields.userAgent ?? '' });
+}
+
+/** JSON lines. Docker wraps a container's lines in JSON of its own; `readInner` gets those. */
+export function readJson(line: string, readInner: (line: string) => Reading): Reading {
+  let fields: Fields;
+  try {
+    fields = JSON.parse(line);
+  } catch {
+    return line.trimEnd().endsWith('}') ? 'unknown-format' : 'cut-short';
+  }
+  if (fields.msg === 'visit') return readOwn(line);
+  if (typeof fields.log === 'string' && 'stream' in fields) return readInner(fields.log.trimEnd());
+  if (isObject(fields.request) && 'ts' in fields) {
+    // Caddy repeats the request in its error messages.
+    return /^http\.(log\.error|handlers)/.test(`${fields.logger}`) ? 'other' : readCaddy(fields, fields.request);
+  }
+  const isMessage = 'level' in fields && 'msg' in fields && !('ClientAddr' in fields || 'remote_addr' in fields);
+  return isMessage ? 'other' : readFields(fields);
+}

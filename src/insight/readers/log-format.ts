@@ -1,0 +1,71 @@
+import { type Reading, unescaped } from './entry.ts';
+import { NAMES, readFields } from './fields.ts';
+
+/** The `log_format` cannot be used. The message says why. */
+export class FormatError extends Error {}
+
+const NEEDED = [
+  [NAMES.peer, '$remote_addr'],
+  [NAMES.time, '$time_local, $time_iso8601 or $msec'],
+  [NAMES.userAgent, '$http_user_agent'],
+] as const;
+
+const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/-]/g, '\\$&');
+
+/** Takes the string alone, or the whole directive as it stands in nginx.conf. */
+function formatString(input: string): string {
+  const pasted = /^\s*(log_format\s|')/.test(input);
+  const pieces = [...input.matchAll(/'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"/g)];
+  const text = pasted ? pieces.map(([, single, double]) => single ?? double).join('') : input;
+  return text.replace(/\\(["'t])/g, (_, character: string) => (character === 't' ? '\t' : character));
+}
+
+/** A value runs to the character that follows it in the format, unless it is known to hold that character. */
+function valuePattern(name: string, next: string): string {
+  if (next === '"') return '[^"\\\\]*(?:\\\\.[^"\\\\]*)*';
+  if (name === 'time_local') return '\\d\\d/\\w{3}/[\\d:.]{13,24}(?: [+-]\\d{4})?';
+  if (name === 'time_iso8601') return '[\\d-]{10}T[\\d:.]{8,18}(?:Z|[+-][\\d:]{4,5})?';
+  if (name === 'remote_addr') return 'unix:|[\\da-fA-F.:]{2,45}';
+  if (name === 'http_user_agent') return next === '' ? '.*' : '.*?';
+  if (name === 'request' && (next === ' ' || next === '')) return '\\S+ \\S+ HTTP/\\S+|\\S*';
+  if (next === ' ' || next === '') return '(?:[^\\s,]*, ?)*[^\\s,]*(?: : \\S+)*';
+  return `[^${literal(next)}]*`;
+}
+
+/** Makes a reader of an nginx `log_format`. Variables that it does not know are passed over, as are further fields. */
+export function formatReader(input: string): (line: string) => Reading {
+  const [head = '', ...parts] = formatString(input).split(/\$(?:\{(\w+)\}|(\w+))/);
+  const names: string[] = [];
+  let source = `^${literal(head)}`;
+  for (let at = 0; at < parts.length; at += 3) {
+    const name = (parts[at] ?? (parts[at + 1] as string)).toLowerCase();
+    const after = parts[at + 2] as string;
+    const joined = after === '' && at + 3 < parts.length;
+    names.push(name);
+    source += `(${joined ? joinedPattern(name) : valuePattern(name, after.charAt(0))})${literal(after)}`;
+  }
+  if (names.length === 0) {
+    throw new FormatError(`--format takes an nginx log_format, such as '$remote_addr [$time_local] "$request" …'`);
+  }
+  for (const [choices, wanted] of NEEDED) {
+    if (!choices.some((name) => names.includes(name))) throw new FormatError(`--format has no ${wanted}`);
+  }
+  const pattern = new RegExp(`${source}(?:\\s|$)`, 's');
+  return (line) => {
+    const match = pattern.exec(line);
+    if (!match) return 'unknown-format';
+    const escaped = line.includes('\\');
+    const fields: Record<string, string> = {};
+    for (const [index, name] of names.entries()) {
+      const value = match[index + 1] as string;
+      fields[name] = escaped ? unescaped(value) : value;
+    }
+    return readFields(fields);
+  };
+}
+
+/** For a variable that another follows at once, as in `$host$request_uri` or `$uri$is_args$args`. */
+function joinedPattern(name: string): string {
+  if (name === 'is_args') return '\\??';
+  return name.endsWith('uri') ? '[^?"\\s]*(?![^?"\\s])' : '[^/"\\s]*(?![^/"\\s])';
+}

@@ -1,0 +1,51 @@
+const MONTHS = ['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', 'Oct', 'Nov', 'Dec'];
+const SPACE = 32;
+const MINUS = 45;
+const ZERO = 48;
+
+/** The year 2200. A number past it is in a smaller unit. */
+export const LATEST_TIME = 7_258_118_400_000;
+
+const inRange = (time: number): number => (time >= 0 && time < LATEST_TIME ? time : Number.NaN);
+
+function twoDigits(text: string, at: number): number {
+  const tens = text.charCodeAt(at) - ZERO;
+  const ones = text.charCodeAt(at + 1) - ZERO;
+  return tens >= 0 && tens <= 9 && ones >= 0 && ones <= 9 ? tens * 10 + ones : Number.NaN;
+}
+
+/** Nearly every line is of the same day as the one before it. */
+let lastDay = '01/Jan/1970';
+let lastMidnight = 0;
+
+function midnight(day: string): number {
+  if (day !== lastDay) {
+    const month = MONTHS.indexOf(day.slice(3, 6));
+    lastDay = day;
+    lastMidnight = month < 0 ? Number.NaN : Date.UTC(Number(day.slice(7)), month, twoDigits(day, 0));
+  }
+  return lastMidnight;
+}
+
+/** Reads `17/May/2015:10:05:03 +0800` from `start` to `end`. A fraction may follow the seconds; no zone means UTC. */
+export function readLogTime(text: string, start: number, end: number): number {
+  const seconds = twoDigits(text, start + 12) * 3600 + twoDigits(text, start + 15) * 60 + twoDigits(text, start + 18);
+  const zoned = text.charCodeAt(end - 6) === SPACE;
+  const zone = zoned ? twoDigits(text, end - 4) * 3600 + twoDigits(text, end - 2) * 60 : 0;
+  const clockEnd = zoned ? end - 6 : end;
+  const fraction = clockEnd > start + 20 ? Number(text.slice(start + 20, clockEnd)) : 0;
+  const sinceMidnight = seconds + fraction + (text.charCodeAt(end - 5) === MINUS ? zone : -zone);
+  return inRange(midnight(text.slice(start, start + 11)) + Math.round(sinceMidnight * 1000));
+}
+
+/** Reads any time that a log may hold: as above, ISO 8601, or since 1970 in any unit. NaN if it is none. */
+export function readTime(text: string): number {
+  if (text[2] === '/') return readLogTime(text, 0, text.length);
+  if (/^\d{4}-\d\d-\d\d[T ]\d/.test(text)) {
+    return inRange(Date.parse(/(Z|[+-]\d\d:?\d\d)$/i.test(text) ? text : `${text}Z`));
+  }
+  if (!/^\d{9,19}(\.\d+)?$/.test(text)) return Number.NaN;
+  let time = Number(text) * 1000;
+  while (time >= LATEST_TIME) time /= 1000;
+  return Math.round(time);
+}

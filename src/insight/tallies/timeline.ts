@@ -1,0 +1,69 @@
+import { IDENTITIES, type Identity } from '../../model.ts';
+import type { Series } from '../report.ts';
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** Each step is a multiple of the one before, so that buckets merge exactly, whatever the order of arrival. */
+const STEPS = [1000, 5000, 15_000, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY];
+const MAX_BUCKETS = 120;
+
+/** The shortest step at which a period fits the chart. */
+function stepFor(from: number, to: number): number {
+  for (let index = 0; ; index++) {
+    const step = STEPS[index] ?? DAY * 2 ** (index - STEPS.length + 1);
+    if (Math.floor(to / step) - Math.floor(from / step) < MAX_BUCKETS) return step;
+  }
+}
+
+/** Requests by time and identity. Its buckets widen as its period grows. */
+export class Timeline {
+  from = Number.POSITIVE_INFINITY;
+  to = Number.NEGATIVE_INFINITY;
+  #step = 1000;
+  #buckets = new Map<number, number[]>();
+
+  add(time: number, identity: Identity, count = 1): void {
+    if (time < this.from || time > this.to) this.#extend(time);
+    const counts = this.#bucket(Math.floor(time / this.#step));
+    (counts[IDENTITIES.indexOf(identity)] as number) += count;
+  }
+
+  /** The period must cover this timeline's own. */
+  series(from: number, to: number): Series {
+    const step = to >= from ? stepFor(from, to) : 1000;
+    const first = to >= from ? Math.floor(from / step) : 0;
+    const length = to >= from ? Math.floor(to / step) - first + 1 : 0;
+    const rows = IDENTITIES.map(() => new Array<number>(length).fill(0));
+    for (const [key, counts] of this.#buckets) {
+      const at = Math.floor((key * this.#step) / step) - first;
+      for (const [index, row] of rows.entries()) (row[at] as number) += counts[index] as number;
+    }
+    const byIdentity = Object.fromEntries(IDENTITIES.map((identity, index) => [identity, rows[index]]));
+    return { start: new Date(first * step).toISOString(), step, ...(byIdentity as Record<Identity, number[]>) };
+  }
+
+  #bucket(key: number): number[] {
+    let counts = this.#buckets.get(key);
+    if (!counts) {
+      counts = IDENTITIES.map(() => 0);
+      this.#buckets.set(key, counts);
+    }
+    return counts;
+  }
+
+  #extend(time: number): void {
+    this.from = Math.min(this.from, time);
+    this.to = Math.max(this.to, time);
+    if (Math.floor(this.to / this.#step) - Math.floor(this.from / this.#step) < MAX_BUCKETS) return;
+    const step = stepFor(this.from, this.to);
+    const narrow = this.#buckets;
+    this.#buckets = new Map();
+    for (const [key, counts] of narrow) {
+      const wide = this.#bucket(Math.floor((key * this.#step) / step));
+      for (const [index, count] of counts.entries()) (wide[index] as number) += count;
+    }
+    this.#step = step;
+  }
+}
