@@ -19,6 +19,7 @@ function convert(schema: z.ZodType, definitions: Json): Json {
   const described = (result: Json): Json => ({ ...result, ...(description && { description }) });
   if (json) return described(json);
   if (item) return described({ anyOf: [inner(item), { type: 'array', items: inner(item) }] });
+  if (schema instanceof z.ZodString) return described({ type: 'string' });
   if (schema instanceof z.ZodLazy) return inner(schema.unwrap());
   if (schema instanceof z.ZodArray) return described({ type: 'array', items: inner(schema.element) });
   if (schema instanceof z.ZodRecord)
@@ -28,9 +29,10 @@ function convert(schema: z.ZodType, definitions: Json): Json {
     const fallback = schema instanceof z.ZodPrefault && { default: schema.def.defaultValue };
     return described({ anyOf: [given, { type: 'null' }], ...fallback, description: own });
   }
+  if (!(schema instanceof z.ZodObject)) throw new Error(`no JSON form for a ${schema.def.type}`);
   if (id && id in definitions) return { $ref: `#/definitions/${id}` };
   if (id) definitions[id] = {};
-  const fields = Object.entries((schema as z.ZodObject).shape);
+  const fields = Object.entries(schema.shape);
   const required = fields.filter(([, field]) => !field.safeParse(undefined).success).map(([key]) => key);
   const object = described({
     type: 'object',

@@ -13,7 +13,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Copies a policy with `${NAME}` filled in and empty keys left out, so that they take their defaults. */
+/** Copies a policy with `${NAME}` filled in and empty keys undefined, so that they take their defaults. */
 export function expand(input: unknown, environment: NodeJS.ProcessEnv): Expanded {
   const flaws: Flaw[] = [];
   const templates = new Map<string, string>();
@@ -36,15 +36,20 @@ export function expand(input: unknown, environment: NodeJS.ProcessEnv): Expanded
     if (typeof value === 'string') return fillIn(value, path);
     if (Array.isArray(value)) return value.map((item, index) => copy(item ?? undefined, [...path, index]));
     if (!isRecord(value)) return value;
-    const entries = Object.entries(value).filter(([key, item]) => {
-      if (item !== null && item !== undefined) return true;
-      // To drop a condition would widen its rule to every visit.
-      if (path[0] === 'rules' && path.includes('when')) {
-        flaws.push({ path: [...path, key], message: 'is empty: give this condition a value, or remove it' });
-      }
-      return false;
-    });
-    return Object.fromEntries(entries.map(([key, item]) => [key, copy(item, [...path, key])]));
+    const entries = Object.entries(value).map(([key, item]) => [
+      key,
+      copy(item ?? empty([...path, key]), [...path, key]),
+    ]);
+    return Object.fromEntries(entries);
+  }
+
+  /** An empty key stays, so that a misspelt one is noticed. */
+  function empty(path: Path): object | undefined {
+    // To drop a condition would widen its rule to every visit. A key that ends in ":" is an unquoted IPv6 address.
+    if (path.slice(0, -1).includes('when') && !String(path.at(-1)).endsWith(':')) {
+      flaws.push({ path, message: 'is empty: give this condition a value, or remove it' });
+    }
+    return path.length === 2 && (path[0] === 'crawlers' || path[0] === 'paces') ? {} : undefined;
   }
 
   return { data: copy(input ?? {}, []), flaws, templates };

@@ -11,6 +11,11 @@ import { type Policy, type PolicyInput, policySchema, SECRET_KEYS, type Settings
 
 const POLITE = { concurrency: 1, interval: 3000 };
 
+/** Without its empty keys, so that it can be laid over the built-in values. */
+function given<T extends object>(fields: T): T {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as T;
+}
+
 function withBuiltIns(
   settings: Settings,
   templates: Policy['templates'],
@@ -21,13 +26,12 @@ function withBuiltIns(
   for (const [id, entry] of Object.entries(settings.crawlers)) {
     const feeds = entry.feeds?.map((feed) => (/^https?:/.test(feed) ? feed : absolute(feed, 'crawlers')));
     for (const source of [...(feeds ?? []), ...(entry.signatureAgents ?? [])]) ownSources.add(source);
-    crawlers.set(id, { ...(crawlers.get(id) ?? blankCrawler(id)), ...entry, ...(feeds && { feeds }) } as Crawler);
+    crawlers.set(id, { ...(crawlers.get(id) ?? blankCrawler(id)), ...given({ ...entry, feeds }) } as Crawler);
   }
   const paces = new Map<string, Pace>();
   const builtIn = policySchema.shape.paces.parse({ polite: {} });
   for (const [name, pace] of Object.entries({ ...builtIn, ...settings.paces })) {
-    const given = Object.fromEntries(Object.entries(pace).filter(([, value]) => value !== undefined)) as typeof pace;
-    paces.set(name, { name, interval: 0, ...(name === 'polite' && POLITE), ...given });
+    paces.set(name, { name, interval: 0, ...(name === 'polite' && POLITE), ...given(pace) });
   }
   const { tls, stateDir, robots } = settings;
   return {

@@ -5,6 +5,10 @@ import { type Policy, policySchema, SECRET_KEYS } from './schema.ts';
 
 const HIDDEN = '(hidden)';
 
+function withoutCredentials(url: string): string {
+  return url.replace(/^(\w+:\/\/).*@/, `$1${HIDDEN}@`).replace(/\?.+/, `?${HIDDEN}`);
+}
+
 /** A policy as one would write it, with every default filled in and no secret in it. */
 export function printablePolicy({ ownSources, templates, crawlers, paces, ...settings }: Policy): unknown {
   // A built-in URL that is copied into a policy would be fetched, so those that are switched off are left out.
@@ -29,7 +33,7 @@ export function printablePolicy({ ownSources, templates, crawlers, paces, ...set
     if (isRecord(value))
       return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mask(item, [...path, name])]));
     if (template !== undefined || typeof value !== 'string') return template ?? value;
-    if (/^\w+:\/\//.test(value)) return value.replace(/^(\w+:\/\/).*@/, `$1${HIDDEN}@`).replace(/\?.+/, `?${HIDDEN}`);
+    if (key === 'store' || path.includes('feeds')) return withoutCredentials(value);
     return SECRET_KEYS.includes(key) ? HIDDEN : value;
   }
 

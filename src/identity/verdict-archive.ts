@@ -24,7 +24,6 @@ export class VerdictArchive {
   readonly #current: () => Iterable<[Address, Entry]>;
   #timer: NodeJS.Timeout | undefined;
   #saved = 0;
-  #writing: Promise<void> | undefined;
 
   constructor(current: () => Iterable<[Address, Entry]>) {
     this.#current = current;
@@ -70,8 +69,8 @@ export class VerdictArchive {
       this.#timer = undefined;
       const verdicts = Array.from(this.#current(), ([address, entry]) => toStored(address, entry));
       this.#saved = verdicts.length;
-      this.#writing = this.state?.write(FILE, verdicts);
+      void this.state?.write(FILE, verdicts);
     }
-    await this.#writing;
+    await this.state?.flush();
   }
 }

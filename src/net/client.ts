@@ -131,12 +131,13 @@ export class ClientResolver {
   #walk(visit: Visit, peer: Address | undefined, peerIsOwn: boolean): Address | undefined {
     const header = visit.header(this.#header);
     if (header === undefined) return this.#unnamedClient(peer);
-    let hop = peer;
+    // With Cloudflare's own header, a proxy of the operator's reports what Cloudflare said, not who connected.
+    const edgeReports = !peerIsOwn || this.#header === 'cf-connecting-ip';
     let own = peerIsOwn;
     for (let end = header.length, hops = 0; hops < MAX_HOPS; hops++) {
-      if (!own && this.#trustedCdns.length > 0 && isForeignWorker(visit)) return parseAddress(WORKER_ADDRESS);
+      if ((edgeReports || !own) && isForeignWorker(visit)) return parseAddress(WORKER_ADDRESS);
       const start = this.#syntax.start(header, end);
-      hop = this.#syntax.parse(header.slice(start, end));
+      const hop = this.#syntax.parse(header.slice(start, end));
       if (!hop || !own) return hop;
       own = this.#own.has(hop);
       if (start === 0 || !(own || this.#isEdge(hop))) return hop;

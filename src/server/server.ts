@@ -6,14 +6,20 @@ import { Gate } from '../gate.ts';
 import type { Logger } from '../model.ts';
 import { Listener } from './listener.ts';
 
-/** What cannot change under a running process. */
-const NEEDS_RESTART: Record<string, (policy: Policy) => unknown> = {
-  listen: (policy) => policy.listen.text,
-  'admin.listen': (policy) => policy.admin.listen?.text,
-  stateDir: (policy) => policy.stateDir,
-  forwardAuth: (policy) => policy.forwardAuth,
-  'whether there is tls': (policy) => policy.tls === undefined,
-};
+/** The policy with the keys that cannot change under a running process put back, and the names of those that did. */
+function keepFixedKeys(policy: Policy, running: Policy): [Policy, string[]] {
+  const { listen, stateDir, forwardAuth } = running;
+  const tlsSwitched = !policy.tls !== !running.tls;
+  const changed = Object.entries({
+    listen: policy.listen.text !== listen.text,
+    'admin.listen': policy.admin.listen?.text !== running.admin.listen?.text,
+    stateDir: policy.stateDir !== stateDir,
+    forwardAuth: policy.forwardAuth !== forwardAuth,
+    tls: tlsSwitched,
+  }).flatMap(([key, differs]) => (differs ? [key] : []));
+  const admin = { ...policy.admin, listen: running.admin.listen };
+  return [{ ...policy, listen, stateDir, forwardAuth, admin, tls: (tlsSwitched ? running : policy).tls }, changed];
+}
 
 /** Throws unless the policy says what to do with the visits that it lets in. */
 export function assertServable({ upstream, hosts, forwardAuth }: Policy): void {
@@ -69,13 +75,13 @@ export class Site {
   }
 
   /** Throws, having changed nothing, if the policy cannot take the running one's place. */
-  reload(policy: Policy): void {
+  reload(wanted: Policy): void {
+    const [policy, keys] = keepFixedKeys(wanted, this.gate.policy);
     assertServable(policy);
-    const fixed = Object.entries(NEEDS_RESTART).filter(([, read]) => read(policy) !== read(this.gate.policy));
-    if (fixed.length > 0) throw new Error(`a change of ${fixed.map(([key]) => key).join(' or ')} needs a restart`);
     this.#listener.update(policy);
     this.#proxy.update(policy);
     this.gate.reload(policy);
+    if (keys.length > 0) this.gate.log.warn({ keys }, 'these keys keep their old values until a restart');
   }
 
   close(): Promise<void> {

@@ -1,0 +1,5 @@
+crawlers:
+  googelbot: { ranges: [192.0.2.0/24] }
+  mine: { userAgents: [Googlebot] }
+# 2:3: crawlers.googelbot: unknown crawler: a new one needs userAgents or signatureAgents; did you mean "googlebot"?
+# 3:24: crawlers.mine.userAgents[0]: "Googlebot" already claims "googlebot": change that entry instead

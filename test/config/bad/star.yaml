@@ -1,0 +1,5 @@
+crawlers:
+  baiduspider:
+    domains:
+      - *.baidu.com
+# 4:9: YAML reads a value that starts with * as an alias, so put it in quotes

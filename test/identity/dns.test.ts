@@ -1,0 +1,442 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { loadPolicy } from '../../src/config/load.ts';
+import { Gate } from '../../src/gate.ts';
+import {
+  BAIDU,
+  BING,
+  BROWSER,
+  eventually,
+  FAKE,
+  GOOGLE,
+  offline,
+  REAL_BAIDU,
+  REAL_GOOGLE,
+  recordingLog,
+  SOGOU,
+  startDns,
+  tempDir,
+} from '../support/site.ts';
+
+const MINUTE = 60_000;
+const DAY = 1440 * MINUTE;
+
+async function setUp(policy = {}, givenDns) {
+  const dns = givenDns ?? (await startDns());
+  const log = recordingLog();
+  const gate = new Gate(loadPolicy(offline(dns, policy)), log);
+  onTestFinished(() => gate.close());
+  const decide = (userAgent, peer, headers = {}) => {
+    const visit = {
+      peer,
+      userAgent,
+      method: 'GET',
+      target: '/',
+      host: 'site.example',
+      secure: false,
+      header: (name) => headers[name],
+    };
+    return gate.decide(visit, gate.clients.resolve(visit));
+  };
+  const verdict = async (...args) => {
+    const { identity, reason } = await decide(...args);
+    return `${identity} ${reason}`;
+  };
+  const errors = () => log.lines.filter(({ level }) => level === 'error').map(({ msg }) => msg);
+  return {
+    dns,
+    gate,
+    decide,
+    verdict,
+    errors,
+    reload: (next, server = dns) => gate.reload(loadPolicy(offline(server, next))),
+  };
+}
+
+/** Moves the date on. Timers stay real, since the DNS server is. */
+function skip(milliseconds) {
+  if (!vi.isFakeTimers()) vi.useFakeTimers({ toFake: ['Date'], now: Date.now() });
+  vi.setSystemTime(Date.now() + milliseconds);
+}
+afterEach(() => vi.useRealTimers());
+
+describe('two-way DNS', () => {
+  const YANDEX = 'Mozilla/5.0 (compatible; YandexImageResizer/2.0; +http://yandex.com/bots)';
+  const V6 = '2a02:6b8:c0e:914:0:656:5fcd:3431';
+  const NAMELESS = '180.76.15.14';
+  const baiduName = (ip) => `baiduspider-${ip.replaceAll('.', '-')}.crawl.baidu.com`;
+
+  it.each([
+    [
+      'a name in mixed case',
+      BAIDU,
+      '123.125.66.120',
+      (dns, ip) => dns.host(ip, 'Baiduspider-123-125-66-120.crawl.baidu.com'),
+      'verified dns-confirmed',
+    ],
+    [
+      'baidu.jp',
+      BAIDU,
+      '119.63.195.254',
+      (dns, ip) => dns.host(ip, 'BaiduMobaider-119-63-195-254.crawl.baidu.jp'),
+      'verified dns-confirmed',
+    ],
+    [
+      'Sogou',
+      SOGOU,
+      '223.109.255.145',
+      (dns, ip) => dns.host(ip, 'sogouspider-223-109-255-145.crawl.sogou.com'),
+      'verified dns-confirmed',
+    ],
+    [
+      'no A record, in a known network',
+      BAIDU,
+      NAMELESS,
+      (dns, ip) => dns.ptr(ip, baiduName(ip)),
+      'verified known-network',
+    ],
+    [
+      'no A record, elsewhere',
+      BAIDU,
+      '203.0.113.17',
+      (dns, ip) => dns.ptr(ip, baiduName(NAMELESS)),
+      'spoofed no-forward-record',
+    ],
+    [
+      "another address's name",
+      BAIDU,
+      FAKE,
+      (dns, ip) => dns.ptr(ip, baiduName(REAL_BAIDU)),
+      'spoofed forward-mismatch',
+    ],
+    [
+      "another address's name, in a known network",
+      BAIDU,
+      NAMELESS,
+      (dns, ip) => dns.ptr(ip, baiduName(REAL_BAIDU)),
+      'spoofed forward-mismatch',
+    ],
+    ['no PTR, in a known network', BAIDU, NAMELESS, () => {}, 'unverifiable known-network-no-ptr'],
+    [
+      'SERVFAIL, in a known network',
+      BAIDU,
+      NAMELESS,
+      (dns, ip) => dns.fail(ip, 'servfail'),
+      'unverifiable known-network-no-answer',
+    ],
+    ["no PTR, in another crawler's known network", GOOGLE, NAMELESS, () => {}, 'spoofed no-ptr'],
+    ['no PTR', GOOGLE, '203.0.113.33', () => {}, 'spoofed no-ptr'],
+    ['SERVFAIL', GOOGLE, '203.0.113.33', (dns, ip) => dns.fail(ip, 'servfail'), 'inconclusive dns-failed'],
+    ['REFUSED', GOOGLE, '203.0.113.33', (dns, ip) => dns.fail(ip, 'refused'), 'inconclusive dns-failed'],
+    [
+      'SERVFAIL on the way forward',
+      GOOGLE,
+      FAKE,
+      (dns, ip) => dns.ptr(ip, 'x.googlebot.com').fail('x.googlebot.com', 'servfail'),
+      'inconclusive dns-failed',
+    ],
+    [
+      'IPv6, with an unrelated A record',
+      YANDEX,
+      V6,
+      (dns, ip) => dns.host(ip, 'proxy.avatars.yandex.net').forward('proxy.avatars.yandex.net', FAKE),
+      'verified dns-confirmed',
+    ],
+    [
+      'the second of two names',
+      BING,
+      '157.55.39.132',
+      (dns, ip) => dns.ptr(ip, 'po18.ntwk.msn.net').host(ip, 'msnbot-157-55-39-132.search.msn.com'),
+      'verified dns-confirmed',
+    ],
+    [
+      'one of several addresses',
+      BING,
+      FAKE,
+      (dns, ip) => dns.forward('x.search.msn.com', '192.0.2.1').host(ip, 'x.search.msn.com'),
+      'verified dns-confirmed',
+    ],
+    [
+      'one name that matches and another that resolves',
+      GOOGLE,
+      FAKE,
+      (dns, ip) => dns.ptr(ip, 'x.googlebot.com').host(ip, 'mine.example'),
+      'spoofed no-forward-record',
+    ],
+    [
+      'a rented machine',
+      GOOGLE,
+      '203.0.113.9',
+      (dns, ip) => dns.host(ip, '9.113.0.203.bc.googleusercontent.com'),
+      'spoofed wrong-domain',
+    ],
+    ['a longer label', GOOGLE, FAKE, (dns, ip) => dns.host(ip, 'x.notgooglebot.com'), 'spoofed wrong-domain'],
+    [
+      'the domain in the middle',
+      GOOGLE,
+      FAKE,
+      (dns, ip) => dns.host(ip, 'googlebot.com.mine.example'),
+      'spoofed wrong-domain',
+    ],
+    ['another crawler', BAIDU, REAL_GOOGLE, () => {}, 'spoofed wrong-domain'],
+    [
+      "Google's other pool",
+      GOOGLE,
+      FAKE,
+      (dns, ip) => dns.host(ip, 'rate-limited-proxy-1.google.com'),
+      'spoofed wrong-domain',
+    ],
+    [
+      'a prefix of a label',
+      'AdsBot-Google',
+      FAKE,
+      (dns, ip) => dns.host(ip, 'rate-limited-proxy-1.google.com'),
+      'verified dns-confirmed',
+    ],
+    [
+      'a prefix of a deeper label',
+      'AdsBot-Google',
+      FAKE,
+      (dns, ip) => dns.host(ip, 'rate-limited-proxy-1.sites.google.com'),
+      'spoofed wrong-domain',
+    ],
+    ['a miss that proves nothing', 'Bytespider', FAKE, () => {}, 'unverifiable miss-proves-nothing'],
+    ['a crawler with no method', 'YoudaoBot/1.0', FAKE, () => {}, 'unverifiable no-method'],
+    ['a crawler whose list is switched off', 'GPTBot/1.0', FAKE, () => {}, 'unverifiable feeds-off'],
+    ['listed addresses that may lack a name', 'Amazonbot/0.1', FAKE, () => {}, 'unverifiable feeds-off'],
+    ['CCBot on IPv6', 'CCBot/2.0', '2001:db8::1', () => {}, 'unverifiable feeds-off'],
+    ['CCBot on IPv4', 'CCBot/2.0', FAKE, () => {}, 'spoofed no-ptr'],
+    ['static ranges', '360Spider', '42.236.10.1', () => {}, 'verified in-ranges'],
+    ['outside static ranges', '360Spider', FAKE, () => {}, 'spoofed not-listed'],
+  ])('%s', async (_, userAgent, ip, publish, expected) => {
+    const { dns, verdict } = await setUp();
+    publish(dns, ip);
+    expect(await verdict(userAgent, ip)).toBe(expected);
+  });
+
+  it('takes an escaped dot for no label boundary', async () => {
+    const { isUnderAny } = await import('../../src/identity/domains.ts');
+    expect(isUnderAny('x\\.googlebot.com', ['googlebot.com'])).toBe(false);
+    expect(isUnderAny('x.googlebot.com', ['googlebot.com'])).toBe(true);
+  });
+
+  it("asks for the client's family alone, and for at most eight names", async () => {
+    const { dns, verdict } = await setUp();
+    for (let i = 0; i < 20; i++) dns.ptr(FAKE, `${i}.baidu.com`);
+    expect(await verdict(BAIDU, FAKE)).toBe('spoofed no-forward-record');
+    expect(dns.queries.filter((query) => !query.startsWith('PTR')).map((query) => query.split(' ')[0])).toEqual(
+      Array(8).fill('A'),
+    );
+  });
+
+  it.each([
+    BROWSER,
+    'Mobile Safari/537.36 SogouMSE,SogouMobileBrowser/4.1.0',
+    'Safari/537.36 baiduboxapp/13.5',
+    'YandexSearch/7.16',
+  ])('gives %s its answer with no promise and no query', async (userAgent) => {
+    const { dns, decide } = await setUp();
+    expect(decide(userAgent, FAKE)).toMatchObject({ identity: 'anonymous', action: 'allow' });
+    expect(dns.queries).toEqual([]);
+  });
+
+  it('never calls anyone fake because the check threw', async () => {
+    const { gate, verdict, errors } = await setUp();
+    vi.spyOn(gate.dns, 'check')
+      .mockRejectedValueOnce(new Error('later'))
+      .mockImplementationOnce(() => {
+        throw new Error('at once');
+      });
+    expect([await verdict(BAIDU, FAKE), await verdict(BAIDU, FAKE)]).toEqual(Array(2).fill('unverifiable check-error'));
+    expect(errors()).toEqual(['checking a claim failed']);
+  });
+});
+
+describe('slow and broken DNS', () => {
+  it('makes one check for 50 requests, ends it by the deadline, and keeps no person waiting', async () => {
+    const { dns, gate, decide, verdict } = await setUp({ dns: { timeout: '1s' } });
+    dns.fail(FAKE, 'silence');
+    const verdicts = Array.from({ length: 50 }, () => verdict(GOOGLE, FAKE));
+    expect(gate.health().dns.inFlight).toBe(1);
+    expect(decide(BROWSER, FAKE).action).toBe('allow');
+    expect(new Set(await Promise.all(verdicts))).toEqual(new Set(['inconclusive dns-failed']));
+    expect(gate.health().dns.inFlight).toBe(0);
+  });
+
+  it.each(['servfail', 'nxdomain', 'silence'])(
+    'blames the resolver when every query gets %s, and caches nothing',
+    async (outage) => {
+      const { dns, verdict, errors } = await setUp({ dns: { timeout: '1500ms' } });
+      dns.outage = outage;
+      expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('unverifiable resolver-broken');
+      expect(errors()).toEqual([expect.stringMatching(/resolver is broken.*dns\.servers/)]);
+      dns.outage = undefined;
+      expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('verified dns-confirmed');
+    },
+  );
+
+  it('does not ask the canaries if there are none', async () => {
+    const { dns, verdict } = await setUp({ dns: { canaries: [] } });
+    dns.outage = 'nxdomain';
+    expect(await verdict(GOOGLE, FAKE)).toBe('spoofed no-ptr');
+    expect(dns.queries).toHaveLength(1);
+  });
+
+  it('takes back a "no" that came just after the resolver broke', async () => {
+    const { dns, verdict } = await setUp();
+    skip(0);
+    await verdict(GOOGLE, FAKE);
+    dns.outage = 'nxdomain';
+    await verdict(GOOGLE, REAL_GOOGLE);
+    skip(2000);
+    expect(await verdict(GOOGLE, '203.0.113.8')).toBe('unverifiable resolver-broken');
+    dns.outage = undefined;
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('verified dns-confirmed');
+  });
+});
+
+describe('the caches', () => {
+  it('answer at once, for any claim, until their time is up', async () => {
+    const { dns, decide, verdict } = await setUp();
+    await Promise.all([verdict(GOOGLE, REAL_GOOGLE), verdict(GOOGLE, FAKE)]);
+    expect(
+      [decide(GOOGLE, REAL_GOOGLE), decide(BAIDU, REAL_GOOGLE), decide(BAIDU, FAKE)].map(({ identity }) => identity),
+    ).toEqual(['verified', 'spoofed', 'spoofed']);
+    dns.host(FAKE, 'new.googlebot.com');
+    skip(11 * MINUTE);
+    expect(await verdict(GOOGLE, FAKE)).toBe('verified dns-confirmed');
+  });
+
+  it('keep a good verdict through a week of failures, and no longer', async () => {
+    const { dns, gate, decide, verdict } = await setUp();
+    await verdict(GOOGLE, REAL_GOOGLE);
+    dns.outage = 'nxdomain';
+    for (let day = 1; day < 7; day++) {
+      skip(DAY);
+      expect(decide(GOOGLE, REAL_GOOGLE).identity).toBe('verified');
+      expect(gate.health().dns.inFlight).toBe(1);
+      await eventually(() => expect(gate.health().dns.inFlight).toBe(0));
+    }
+    skip(DAY);
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('unverifiable resolver-broken');
+  });
+
+  it('drop a good verdict when a refresh gets a definite no', async () => {
+    const { dns, decide, verdict } = await setUp();
+    await verdict(GOOGLE, REAL_GOOGLE);
+    dns.forget(REAL_GOOGLE);
+    skip(DAY);
+    expect(decide(GOOGLE, REAL_GOOGLE).identity).toBe('verified');
+    await eventually(() => expect(decide(GOOGLE, REAL_GOOGLE).identity).toBe('spoofed'));
+  });
+
+  it('lose no real crawler to a flood of impostors', async () => {
+    const { gate, decide, verdict } = await setUp({ dns: { cacheSize: 10 } });
+    await verdict(BAIDU, REAL_BAIDU);
+    await Promise.all(Array.from({ length: 100 }, (_, i) => verdict(BAIDU, `198.18.${i}.1`)));
+    expect(gate.health().dns).toMatchObject({ good: 1, bad: 10 });
+    expect(decide(BAIDU, REAL_BAIDU).identity).toBe('verified');
+  });
+
+  it('lose on a reload only what the change touches', async () => {
+    const { dns, decide, verdict, reload } = await setUp();
+    dns.host(FAKE, 'bot.acme.example');
+    await Promise.all([verdict(BAIDU, REAL_BAIDU), verdict(GOOGLE, REAL_GOOGLE), verdict(GOOGLE, FAKE)]);
+    reload({ mode: 'observe' });
+    expect(decide(GOOGLE, FAKE).identity).toBe('spoofed');
+    reload({ crawlers: { googlebot: { domains: 'acme.example' } } });
+    expect(decide(BAIDU, REAL_BAIDU).identity).toBe('verified');
+    expect([await verdict(GOOGLE, FAKE), await verdict(GOOGLE, REAL_GOOGLE)]).toEqual([
+      'verified dns-confirmed',
+      'spoofed wrong-domain',
+    ]);
+    reload({}, (await startDns()).forget(REAL_BAIDU));
+    expect(await verdict(BAIDU, REAL_BAIDU)).toBe('unverifiable known-network-no-ptr');
+  });
+});
+
+describe('stateDir', () => {
+  it('carries good verdicts over a restart', async () => {
+    const stateDir = tempDir();
+    const first = await setUp({ stateDir });
+    await Promise.all([first.verdict(GOOGLE, REAL_GOOGLE), first.verdict(GOOGLE, FAKE)]);
+    await first.gate.close();
+    expect(readFileSync(join(stateDir, 'verdicts.json'), 'utf8')).not.toContain(FAKE);
+    expect((await setUp({ stateDir })).decide(GOOGLE, REAL_GOOGLE).identity).toBe('verified');
+  });
+
+  it('opens format 1, but for verdicts that are too old', async () => {
+    const stateDir = tempDir();
+    const stored = (address, at) => ({
+      address,
+      at,
+      names: [{ name: 'x.googlebot.com', forward: 'match', addresses: [address] }],
+    });
+    writeFileSync(
+      join(stateDir, 'verdicts.json'),
+      JSON.stringify({ version: 1, data: [stored('2001:db8::1', Date.now()), stored(FAKE, 0)] }),
+    );
+    const { verdict } = await setUp({ stateDir });
+    expect([await verdict(GOOGLE, '2001:db8::1'), await verdict(GOOGLE, FAKE)]).toEqual([
+      'verified dns-confirmed',
+      'spoofed no-ptr',
+    ]);
+  });
+});
+
+describe('the look-up budget', () => {
+  const flood = (dns, verdict, addresses) => addresses.map((ip) => dns.fail(ip, 'silence') && verdict(GOOGLE, ip));
+
+  it.each([
+    ['/24', (i) => `203.0.113.${i}`],
+    ['/64', (i) => `2001:db8::${i}:1`],
+  ])('cannot be spent by one %s', async (_, spell) => {
+    const { dns, gate, verdict } = await setUp({ dns: { maxInFlight: 16 } });
+    flood(
+      dns,
+      verdict,
+      Array.from({ length: 200 }, (_, i) => spell(i)),
+    );
+    expect(gate.health().dns.inFlight).toBe(2);
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('verified dns-confirmed');
+  });
+
+  it('keeps a share for known networks, and defers the rest at once', async () => {
+    const { dns, verdict } = await setUp({ dns: { maxInFlight: 16 } });
+    flood(
+      dns,
+      verdict,
+      Array.from({ length: 16 }, (_, i) => `198.18.${i}.1`),
+    );
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('inconclusive dns-busy');
+    expect(await verdict(BAIDU, REAL_BAIDU)).toBe('verified dns-confirmed');
+  });
+
+  it('lets a whole real /24 through at once', async () => {
+    const { dns, verdict } = await setUp({ dns: { timeout: '20s' } });
+    const addresses = Array.from({ length: 256 }, (_, i) => `66.249.70.${i}`);
+    for (const [i, ip] of addresses.entries()) dns.host(ip, `crawl-${i}.googlebot.com`);
+    expect(new Set(await Promise.all(addresses.map((ip) => verdict(GOOGLE, ip))))).toEqual(
+      new Set(['verified dns-confirmed']),
+    );
+  });
+});
+
+describe('mistakes of deployment', () => {
+  it('are logged once, with the fix, when the address is hidden', async () => {
+    const { verdict, errors } = await setUp();
+    for (let i = 0; i < 5; i++) expect(await verdict(BAIDU, '10.0.0.1')).toBe('inconclusive address-private');
+    expect(errors()).toEqual([expect.stringContaining('trustedProxies')]);
+  });
+
+  it("are logged when claims keep failing while an unread header names the crawler's network", async () => {
+    const { verdict, errors } = await setUp();
+    for (let i = 0; i < 5; i++) await verdict(BAIDU, FAKE, { 'x-forwarded-for': '198.51.100.1' });
+    await verdict(BAIDU, FAKE, { 'ali-cdn-real-ip': REAL_BAIDU });
+    expect(errors()).toEqual([]);
+    for (let i = 0; i < 9; i++)
+      expect(await verdict(BAIDU, FAKE, { 'ali-cdn-real-ip': REAL_BAIDU })).toBe('spoofed no-ptr');
+    expect(errors()).toEqual([expect.stringContaining('trustedProxies')]);
+  });
+});
