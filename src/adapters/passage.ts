@@ -18,10 +18,10 @@ export abstract class Passage<V extends Visit = Visit> {
   #arrived = 0;
   #wait = 0;
 
-  constructor(gate: Gate, visit: V) {
+  constructor(gate: Gate, visit: V, client: Client = gate.clients.resolve(visit)) {
     this.gate = gate;
     this.visit = visit;
-    this.client = gate.clients.resolve(visit);
+    this.client = client;
   }
 
   /** Known by the time that `pass` or `refuse` is called. */

@@ -36,6 +36,10 @@ function withBuiltIns(
   const { tls, stateDir, robots } = settings;
   return {
     ...settings,
+    // Whoever asks is a proxy, and one on this machine needs no introduction.
+    trustedProxies: settings.forwardAuth
+      ? [...new Set([...settings.trustedProxies, 'loopback', 'unix'] as const)]
+      : settings.trustedProxies,
     tls: tls && { cert: absolute(tls.cert, 'tls.cert'), key: absolute(tls.key, 'tls.key') },
     stateDir: stateDir && absolute(stateDir, 'stateDir'),
     robots: { ...robots, file: robots.file && absolute(robots.file, 'robots.file') },

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
+import { forwardAuthWarnings } from './forward-auth-warnings.ts';
 import type { Policy } from './schema.ts';
 
 /** What is allowed, but probably not what its author meant. */
 export function policyWarnings(policy: Policy): string[] {
   const { clientIpHeader, trustedProxies, proxySecret, forwardAuth } = policy;
-  const warnings: string[] = [];
+  const warnings = [...forwardAuthWarnings(policy)];
   if (trustedProxies.length === 0 && !forwardAuth && (proxySecret || clientIpHeader !== 'x-forwarded-for')) {
     warnings.push('trustedProxies is empty, so clientIpHeader and proxySecret are never read: name your proxy there');
   }

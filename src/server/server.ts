@@ -4,6 +4,7 @@ import { NodeVisit } from '../adapters/visit.ts';
 import type { Policy } from '../config/schema.ts';
 import { Gate } from '../gate.ts';
 import type { Logger } from '../model.ts';
+import { ForwardAuth } from './forward-auth.ts';
 import { Listener } from './listener.ts';
 
 /** The policy with the keys that cannot change under a running process put back, and the names of those that did. */
@@ -35,6 +36,7 @@ export class Site {
   adminUrl: string | undefined;
   readonly #door: Door;
   readonly #proxy: ReverseProxy;
+  readonly #forwardAuth: ForwardAuth | undefined;
   readonly #listener: Listener;
   #admin: { close(): Promise<void> } | undefined;
   #closing: Promise<void> | undefined;
@@ -58,11 +60,13 @@ export class Site {
 
   private constructor(policy: Policy, log: Logger, droppedLogLines: () => number) {
     this.#listener = new Listener(policy, log, (request, response, upgrade) => {
+      if (this.#forwardAuth) return this.#forwardAuth.ask(request, response);
       this.#door.admit(request, response, new NodeVisit(request), upgrade ? this.#proxy.upgrade : this.#proxy.forward);
     });
     this.gate = new Gate(policy, log);
     this.droppedLogLines = droppedLogLines;
     this.#door = new Door(this.gate);
+    this.#forwardAuth = policy.forwardAuth && new ForwardAuth(this.gate, policy.forwardAuth);
     this.#proxy = new ReverseProxy(policy, log);
   }
 

@@ -1,0 +1,23 @@
+import type { Policy } from './schema.ts';
+
+/** Traefik waits this long for an answer, and has no setting for it. */
+const TRAEFIK_PATIENCE = 30_000;
+
+/** What a policy asks for that a gate cannot do when it only answers a proxy's questions. */
+export function* forwardAuthWarnings({ forwardAuth, rules, paces, robots, dns }: Policy): Generator<string> {
+  if (!forwardAuth) return;
+  yield 'with forwardAuth the gate never sees a response end, so a pace keeps its interval but not its concurrency';
+  for (const { name, action, upstream } of rules) {
+    if (action === 'tarpit') yield `rule ${name}: with forwardAuth a tarpit is a plain 403`;
+    if (upstream) yield `rule ${name}: with forwardAuth its upstream is ignored; route on X-Spidergate-Crawler instead`;
+  }
+  for (const { name, backoff, maxWait } of paces.values()) {
+    if (backoff) yield `pace ${name}: with forwardAuth the gate cannot time the site, so backoff has no effect`;
+    if (forwardAuth === 'traefik' && maxWait + dns.timeout >= TRAEFIK_PATIENCE) {
+      yield `pace ${name}: Traefik gives up on a question after 30s, so keep maxWait plus dns.timeout below that`;
+    }
+  }
+  if (robots.mode !== 'off' && !robots.file) {
+    yield 'with forwardAuth there is no upstream to fetch robots.txt from: set robots.file';
+  }
+}
