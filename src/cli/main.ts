@@ -53,6 +53,8 @@ withSiteOptions(command('check', 'validate the policy', () => import('./check.ts
   'show it merged with the built-in values',
 );
 
+withSiteOptions(command('health', 'ask the gate on this machine whether it is up', () => import('./health.ts')));
+
 // A reader that stops early, as `head` does, is no error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') console.error(`spidergate: cannot write the output: ${error.message}`);
