@@ -3,8 +3,8 @@
 # Every key is optional, and a key that is left empty takes its default. The reference is docs/policy.md.
 # With no rules at all: people pass, fake crawlers get 403, and Baiduspider and Sogou are paced.
 
-listen: 8080 # or 127.0.0.1:8080, or unix:/run/spidergate.sock
-upstream: http://127.0.0.1:3000 # your site; https://… and unix:/path work too
+listen: 8080                      # or 127.0.0.1:8080, or unix:/run/spidergate.sock
+upstream: http://127.0.0.1:3000   # your site; https://… and unix:/path work too
 # hosts:                          # further sites, by host name
 #   blog.example.com: http://127.0.0.1:2368
 
@@ -17,32 +17,32 @@ trustedProxies: []
 clientIpHeader: x-forwarded-for
 
 dns:
-  servers: [] # the system's; or, for example, [223.5.5.5, 119.29.29.29]
-  timeout: 2s # for one whole check
+  servers: []                     # the system's; or, for example, [223.5.5.5, 119.29.29.29]
+  timeout: 2s                     # for one whole check
 
-fetchFeeds: true # the address lists that Google, Bing, OpenAI and others publish
+fetchFeeds: true                  # the address lists that Google, Bing, OpenAI and others publish
 # stateDir: /var/lib/spidergate   # keeps those lists and verified addresses across restarts
 # store: redis://127.0.0.1:6379   # one pace for all replicas
 
 paces:
-  polite: # Baiduspider and Sogou, per address
+  polite:                         # Baiduspider and Sogou, per address
     concurrency: 1
     interval: 3s
-    maxWait: 5s # an earlier request gets Retry-After
+    maxWait: 5s                   # an earlier request gets Retry-After
     # total: { concurrency: 8, interval: 100ms }   # over all of a crawler's addresses
     # backoff: { latency: 1s }                     # slow down while the site struggles
 
 tarpit: { duration: 30s, max: 100 }
 
 robots:
-  mode: off # observe marks violations of robots.txt; enforce refuses them
+  mode: off                       # observe marks violations of robots.txt; enforce refuses them
 
 # admin:                          # health checks, metrics and the dashboard
 #   listen: 127.0.0.1:9091
 
 log:
   level: info
-  visits: crawlers # crawlers and refusals; or all, or none
+  visits: crawlers                # crawlers and refusals; or all, or none
 
 # Tried in order; the first match decides. See docs/rules.md.
 rules:

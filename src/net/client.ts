@@ -1,5 +1,5 @@
 import { timingSafeEqual } from 'node:crypto';
-import { CDN_NAMES, type CdnName, type Policy } from '../config/schema.ts';
+import type { CdnName, Policy } from '../config/schema.ts';
 import type { Reason, Visit } from '../model.ts';
 import { type Address, parseAddress } from './address.ts';
 import { CDNS } from './cdns.ts';
@@ -116,7 +116,7 @@ export class ClientResolver {
     this.#trustsUnix = trustedProxies.includes('unix');
     this.#own = new RangeSet(ranges.filter((range) => !isOpenRange(range)));
     this.#anyone = new RangeSet(ranges.filter(isOpenRange));
-    this.#cdns = CDN_NAMES.map((name) => new Cdn(name, trustedProxies.includes(name), feedOf));
+    this.#cdns = (Object.keys(CDNS) as CdnName[]).map((name) => new Cdn(name, trustedProxies.includes(name), feedOf));
     this.#trustedCdns = this.#cdns.filter((cdn) => cdn.trusted);
   }
 

@@ -1,0 +1,58 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, it } from 'vitest';
+
+const SOURCE = join(import.meta.dirname, '../src');
+
+/** A part imports only from itself and from the rows below. `net` may also use the types of `config`. */
+const LAYERS = [
+  ['cli', 'index'],
+  ['server'],
+  ['adapters', 'insight'],
+  ['gate'],
+  ['identity', 'policy', 'pacing'],
+  ['config', 'net'],
+  ['log', 'deadline'],
+  ['model'],
+];
+
+const partOf = (file) => file.split(/[/.]/)[0];
+const rankOf = (file) => LAYERS.findIndex((parts) => parts.includes(partOf(file)));
+
+const imports = readdirSync(SOURCE, { recursive: true })
+  .filter((file) => /\.c?ts$/.test(file))
+  .flatMap((file) =>
+    [
+      ...readFileSync(join(SOURCE, file), 'utf8').matchAll(
+        /^(import type|export type)?.*?(?:from |import\(|require\()'([^']+)'/gm,
+      ),
+    ].map(([, typeOnly, name]) => ({
+      file,
+      typeOnly,
+      name,
+      local: name.startsWith('.') ? join(dirname(file), name) : undefined,
+    })),
+  );
+
+const offenders = (isWrong) => imports.filter(isWrong).map(({ file, name }) => `${file} imports ${name}`);
+
+it('has a layer for every source file', () => {
+  expect(imports.length).toBeGreaterThan(100);
+  expect(offenders(({ file }) => rankOf(file) < 0)).toEqual([]);
+});
+
+it('imports run one way', () => {
+  const upwards = ({ file, local }) => {
+    if (!local || partOf(local) === partOf(file)) return false;
+    if (partOf(file) === 'config' && partOf(local) === 'net') return false;
+    return rankOf(local) <= rankOf(file);
+  };
+  const policyTypes = ({ file, local, typeOnly }) =>
+    typeOnly && partOf(file) === 'net' && partOf(local ?? '') === 'config';
+  expect(offenders((each) => upwards(each) && !policyTypes(each))).toEqual([]);
+});
+
+it('nothing from the gate down knows a framework or an HTTP server', () => {
+  const framework = /^(fastify|@fastify\/|express|node:https?$|commander)/;
+  expect(offenders(({ file, name }) => rankOf(file) >= rankOf('gate') && framework.test(name))).toEqual([]);
+});
