@@ -27,6 +27,13 @@ function readText(file: string): string {
 
 const QUOTE_STAR = 'YAML reads a value that starts with * as an alias, so put it in quotes';
 
+/** What copying from a web page, or typing with a Chinese keyboard, leaves behind. The parser's own messages mislead here. */
+const SLIPS: readonly [RegExp, string][] = [
+  [/^```/gm, 'this is the fence of a Markdown block: remove the line'],
+  [/^ *(- )?(\w+:)?[\u00a0\u3000]/gm, 'has a no-break or full-width space: type a plain one'],
+  [/^ *(- )?\w+：/gm, 'has a full-width colon: type ": "'],
+];
+
 function syntaxMessage(error: YAMLError, rest: string): string {
   if (error.code === 'MULTIPLE_DOCS') return 'a policy is one YAML document: remove the "---"';
   if (rest.startsWith('*')) return QUOTE_STAR;
@@ -69,6 +76,10 @@ export function readPolicyFile(file: string): PolicyFile {
     const where = position(offset);
     if (!problems.has(where.line)) problems.set(where.line, { file, ...where, key: '', message });
   };
+  const failure = (): PolicyError =>
+    new PolicyError([...problems].sort(([a], [b]) => a - b).map(([, problem]) => problem));
+  for (const [slip, message] of SLIPS) for (const { index } of text.matchAll(slip)) report(index, message);
+  if (problems.size > 0) throw failure();
   visit(document, {
     Alias(_, alias) {
       if (!alias.resolve(document)) report(alias.range?.[0] ?? 0, QUOTE_STAR);
@@ -77,7 +88,7 @@ export function readPolicyFile(file: string): PolicyFile {
   for (const error of [...document.errors, ...document.warnings]) {
     report(error.pos[0], syntaxMessage(error, text.slice(error.pos[0], error.pos[0] + 100)));
   }
-  if (problems.size > 0) throw new PolicyError([...problems].sort(([a], [b]) => a - b).map(([, problem]) => problem));
+  if (problems.size > 0) throw failure();
   try {
     return { data: document.toJS(), locate: (path) => position(offsetOf(document, path)) };
   } catch (error) {
