@@ -1,0 +1,109 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { type Launch, needProgram } from '../support/programs.ts';
+
+export interface Setting {
+  readonly folder: string;
+  readonly port: number;
+  /** The origin's URL. */
+  readonly upstream: string;
+  /** The address of the DNS server that knows the benchmark's crawlers. */
+  readonly dns: string;
+  /** Peers write an access log only where spidergate logs each request too. */
+  readonly logged: boolean;
+}
+
+export type Contender = (setting: Setting) => Pick<Launch, 'command' | 'env'>;
+
+const beside = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+export const CLI = beside('../../dist/cli/main.js');
+
+/** `NODE=/path/to/node` picks the Node that the contenders run on. */
+export const NODE = process.env.NODE ?? process.execPath;
+
+function save({ folder, port }: Pick<Setting, 'folder' | 'port'>, name: string, text: string): string {
+  const path = join(folder, `${port}-${name}`);
+  writeFileSync(path, text);
+  return path;
+}
+
+export function script(name: string): Contender {
+  return ({ port, upstream }) => ({
+    command: [NODE, beside(name), String(port), upstream],
+    env: { NODE_ENV: 'production' },
+  });
+}
+
+/** The gate as shipped, but for what keeps it on loopback. */
+export function spidergate(policy: () => object = () => ({})): Contender {
+  return (setting) => {
+    const { port, upstream, dns } = setting;
+    const local = { trustedProxies: ['loopback'], fetchFeeds: false, dns: { servers: [dns] } };
+    const text = JSON.stringify({ listen: `127.0.0.1:${port}`, upstream, ...local, ...policy() }, null, 1);
+    return { command: [NODE, CLI, '--config', save(setting, 'spidergate.yaml', text)] };
+  };
+}
+
+export const caddy: Contender = (setting) => {
+  const { folder, port, upstream, logged } = setting;
+  const text = `{
+  admin off
+  auto_https off
+  persist_config off
+  servers {
+    trusted_proxies static 127.0.0.1/32
+  }
+}
+http://:${port} {
+  bind 127.0.0.1
+  ${logged ? 'log' : ''}
+  @crawler header User-Agent *Baiduspider*
+  respond @crawler "Forbidden" 403
+  reverse_proxy ${upstream} {
+    transport http {
+      keepalive_idle_conns_per_host 256
+      compression off
+    }
+  }
+}
+`;
+  return {
+    command: [needProgram('caddy'), 'run', '--adapter', 'caddyfile', '--config', save(setting, 'Caddyfile', text)],
+    env: { XDG_CONFIG_HOME: folder, XDG_DATA_HOME: folder },
+  };
+};
+
+/** One nginx process, with `http` as the body of its http block. */
+export function nginxWith(setting: Pick<Setting, 'folder' | 'port'>, http: string): ReturnType<Contender> {
+  const { folder, port } = setting;
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${folder};`);
+  const text = `daemon off; master_process off; pid ${folder}/${port}.pid; events { worker_connections 1024; }
+http { ${temporary.join(' ')} keepalive_requests 1000000; client_max_body_size 0; ${http} }`;
+  return { command: [needProgram('nginx'), '-e', 'stderr', '-p', folder, '-c', save(setting, 'nginx.conf', text)] };
+}
+
+export const nginx: Contender = (setting) => {
+  const { folder, port, upstream, logged } = setting;
+  return nginxWith(
+    setting,
+    `access_log ${logged ? `${folder}/${port}.log` : 'off'};
+upstream site { server ${new URL(upstream).host}; keepalive 256; keepalive_requests 1000000; }
+server {
+  listen 127.0.0.1:${port};
+  if ($http_user_agent ~* baiduspider) { return 403; }
+  location / {
+    proxy_pass http://site;
+    proxy_http_version 1.1;
+    proxy_set_header Connection "";
+    proxy_set_header Host $http_host;
+    proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
+    proxy_request_buffering off;
+    proxy_buffers 8 64k;
+    proxy_max_temp_file_size 0;
+    client_body_buffer_size 64k;
+  }
+}`,
+  );
+};

@@ -1,0 +1,83 @@
+import { type Contender, caddy, nginx, script, spidergate } from './contenders.ts';
+import { largePolicy, type Traffic } from './traffic.ts';
+
+export interface Entry {
+  /** What selects it on the command line. */
+  readonly name: string;
+  readonly contender: Contender;
+  /** Where it is not the row's own. */
+  readonly traffic?: Traffic;
+}
+
+export interface Row {
+  readonly name: string;
+  readonly title: string;
+  readonly traffic: Traffic;
+  /** The first is the one that is judged. */
+  readonly entries: readonly Entry[];
+  /** The greatest ratio of its CPU to that of another entry. */
+  readonly goals: Readonly<Record<string, number>>;
+}
+
+const GATE: Entry = { name: 'spidergate', contender: spidergate() };
+const CADDY: Entry = { name: 'caddy', contender: caddy };
+const NGINX: Entry = { name: 'nginx', contender: nginx };
+
+export const EVERYONE: readonly Entry[] = [
+  GATE,
+  CADDY,
+  { name: 'reply-from', contender: script('reply-from.js') },
+  { name: 'express', contender: script('express.js') },
+  { name: 'dispatch', contender: script('dispatch.js') },
+  NGINX,
+];
+
+const PERSON: Traffic = { visitor: 'person' };
+
+export const ROWS: readonly Row[] = [
+  {
+    name: 'small',
+    title: 'A person, 1 KB answer',
+    traffic: PERSON,
+    entries: EVERYONE,
+    goals: { caddy: 0.5, 'reply-from': 0.5, dispatch: 1.15 },
+  },
+  {
+    name: 'large',
+    title: 'A person, 100 KB answer',
+    traffic: { ...PERSON, answerBytes: 100 << 10 },
+    entries: EVERYONE,
+    goals: { caddy: 1 },
+  },
+  {
+    name: 'upload',
+    title: 'A person, 10 MB upload',
+    traffic: { ...PERSON, uploadBytes: 10 << 20 },
+    entries: EVERYONE,
+    goals: { caddy: 1 },
+  },
+  {
+    name: 'crawler',
+    title: 'A verified crawler, cached, logged',
+    traffic: { visitor: 'crawler' },
+    entries: [GATE, { ...GATE, name: 'person', traffic: PERSON }],
+    goals: { person: 1.25 },
+  },
+  {
+    name: 'impostor',
+    title: 'An impostor, cached, logged',
+    traffic: { visitor: 'impostor' },
+    entries: [GATE, CADDY, NGINX],
+    goals: { caddy: 1 },
+  },
+  {
+    name: 'policy',
+    title: 'A person, 1,000 rules and 100,000 ranges',
+    traffic: PERSON,
+    entries: [
+      { ...GATE, contender: spidergate(largePolicy) },
+      { ...GATE, name: 'default' },
+    ],
+    goals: { default: 1.1 },
+  },
+];
