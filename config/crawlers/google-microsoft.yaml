@@ -94,6 +94,7 @@ google-fetchers:
     - Google-Site-Verification
     - GoogleProducer
     - Google-NotebookLM
+    - Google-GeminiNotebook
     - Google-Pinpoint
     - Google-CWS
     - GoogleMessages

@@ -114,7 +114,7 @@ coccocbot:
   name: coccocbot
   operator: Coc Coc
   kind: search
-  userAgents: [coccocbot, coccoc/, imagecoccoc/]
+  userAgents: [coccocbot, help.coccoc.com, help.coccoc.vn]
   robotsTokens: [coccocbot]
   variants:
     coccocbot-web: [coccocbot-web, coccocbot]

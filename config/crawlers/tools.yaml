@@ -42,7 +42,7 @@ pinterestbot:
   name: Pinterestbot
   operator: Pinterest
   kind: preview
-  userAgents: [Pinterestbot, Pinterest/0., pinterest.com/bot]
+  userAgents: [Pinterestbot, Pinterest/0.1, Pinterest/0.2, pinterest.com/bot]
   robotsTokens: [Pinterestbot]
   domains: [pinterest.com, pinterestcrawler.com]
   ranges: [54.236.1.0/24]

@@ -57,20 +57,19 @@ export class Claims {
     this.#search = new TokenSearch(claims.map((claim) => [claim.token, claim]));
   }
 
-  /** Among several claims, the first that can be disproved, so that no harmless token excuses a false one. */
+  /**
+   * Among several claims, the first that can be disproved, so that no harmless token excuses a false one. Otherwise
+   * a token in a contact address comes last, since an operator's crawlers often share one help page.
+   */
   find(userAgent: string): Claim | undefined {
     let named: Claim | undefined;
     let cited: Claim | undefined;
     for (let match = this.#search.next(userAgent, 0); match; match = this.#search.next(userAgent, match.start + 1)) {
       const claim = match.value;
       if (isComparison(userAgent, match)) continue;
-      if (!isInContactAddress(userAgent, match)) {
-        if (claim.conclusive) return claim;
-        named ??= claim;
-      } else if (claim.crawler.operator !== named?.crawler.operator) {
-        // An operator's crawlers share a help page, so only another operator's address adds a claim.
-        if (!cited || (claim.conclusive && !cited.conclusive)) cited = claim;
-      }
+      if (isInContactAddress(userAgent, match)) cited = cited?.conclusive ? cited : claim;
+      else if (claim.conclusive) return claim;
+      else named ??= claim;
     }
     return cited?.conclusive ? cited : (named ?? cited);
   }

@@ -15,7 +15,7 @@ const isDigit = (code: number): boolean => code >= 48 && code <= 57;
 const branchOf = (node: number, code: number): number => node * 0x10000 + (isLetter(code) ? code | 32 : code);
 
 /** Whether a word may start or end before `index`. A word is a run of letters, or a run of digits. */
-export function isWordEdge(text: string, index: number): boolean {
+function isWordEdge(text: string, index: number): boolean {
   if (index <= 0 || index >= text.length) return true;
   const before = text.charCodeAt(index - 1);
   const after = text.charCodeAt(index);
@@ -25,7 +25,7 @@ export function isWordEdge(text: string, index: number): boolean {
 /**
  * Finds many tokens at once, ignoring ASCII case, after Wu and Manber. A window as long as the shortest token slides
  * over the text, and its last two characters say how far it may jump. Where it cannot jump, a trie is walked. So the
- * time is linear in the text and does not grow with the number of tokens, and most characters are never read.
+ * time is linear in the text, with a bound that the number of tokens does not change.
  */
 export class TokenSearch<T> {
   readonly #window: number;
