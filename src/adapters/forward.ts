@@ -53,6 +53,8 @@ export class Forwarder {
   #relay(request: IncomingMessage, response: ServerResponse, exchange: Exchange, cargo: Cargo): void {
     if (response.destroyed || request.socket.destroyed) {
       exchange.ended(0, 0);
+    } else if (exchange.target[0] !== '/' && exchange.target !== '*') {
+      refuse(response, exchange, 400, 'The request target is not a path.\n');
     } else if (cargo === 'body' && request.readableDidRead) {
       this.#log.error(
         {},

@@ -1,27 +1,21 @@
 import type { Policy } from '../config/schema.ts';
 import type { Verdict, Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
-import { type Client, parseForwardedAddress } from '../net/client.ts';
+import type { Client } from '../net/client.ts';
+import { ADDRESS_HEADERS, syntaxOf } from '../net/forwarded.ts';
 import { byName, HOP_BY_HOP, namedInConnection, without } from './header-names.ts';
 
 /** Headers that some server, framework or CDN reads as the client's address. */
-const ADDRESS_HEADERS = new Set([
+const READ_AS_ADDRESS = new Set([
+  ...ADDRESS_HEADERS,
   'akamai-client-ip',
-  'ali-cdn-real-ip',
-  'ali-real-client-ip',
   'cdn-real-ip',
   'cdn-src-ip',
-  'cf-connecting-ip',
   'cf-connecting-ipv6',
   'cf-pseudo-ipv4',
   'client-ip',
   'clientip',
-  'cloudfront-viewer-address',
   'do-connecting-ip',
-  'eo-client-ip',
-  'eo-connecting-ip',
-  'fastly-client-ip',
-  'fly-client-ip',
   'forwarded-for',
   'http-client-ip',
   'http-x-forwarded-for',
@@ -30,12 +24,10 @@ const ADDRESS_HEADERS = new Set([
   'real-ip',
   'remote-addr',
   'remoteip',
-  'true-client-ip',
   'wl-proxy-client-ip',
   'x-appengine-user-ip',
   'x-azure-clientip',
   'x-azure-socketip',
-  'x-client-ip',
   'x-cluster-client-ip',
   'x-connecting-ip',
   'x-envoy-external-address',
@@ -97,7 +89,7 @@ function roleOf(name: string, { clientIpHeader, proxySecret }: Policy): Role {
   }
   const own = OWN_ROLES.find((role) => role === folded);
   if (own) return name === folded ? own : 'dropped';
-  if (ADDRESS_HEADERS.has(folded) || folded === fold(clientIpHeader)) return 'address';
+  if (READ_AS_ADDRESS.has(folded) || folded === fold(clientIpHeader)) return 'address';
   if (folded.startsWith('x-forwarded-')) return name === folded ? 'from-proxy' : 'dropped';
   return HOP_BY_HOP.has(folded) ? 'dropped' : 'plain';
 }
@@ -113,13 +105,13 @@ function rolesOf(policy: Policy): (name: string) => Role {
   return roles;
 }
 
-function names(value: string, address: Address | undefined): boolean {
-  return address !== undefined && (value === address.text || parseForwardedAddress(value)?.value === address.value);
+function namesClient(name: string, value: string, address: Address): boolean {
+  return value === address.text || syntaxOf(name.toLowerCase()).parse(value)?.value === address.value;
 }
 
 /** Whether one pair of a Forwarded header is a `for` that names the address. */
 function isFor(pair: string, address: Address): boolean {
-  return names(/^for=("?)([\w.:[\]]+)\1$/i.exec(pair)?.[2] ?? '', address);
+  return /^for=[^;,]+$/i.test(pair) && namesClient('forwarded', pair, address);
 }
 
 /** A trusted proxy's Forwarded header, cut down to the client and to what the proxy said of that client's request. */
@@ -174,10 +166,10 @@ export function originHeaders(
         if (trustedPeer) headers.push(name, value);
         break;
       case 'address':
-        if (names(value, address)) headers.push(name, value);
+        if (address && namesClient(name, value, address)) headers.push(name, value);
         break;
       case 'x-real-ip':
-        if (hasRealIp || !address || !(trustedPeer || names(value, address))) break;
+        if (hasRealIp || !address || !(trustedPeer || namesClient(name, value, address))) break;
         headers.push(name, address.text);
         hasRealIp = true;
         break;

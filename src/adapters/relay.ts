@@ -224,7 +224,9 @@ export class Relay implements Dispatcher.DispatchHandler {
 
   #onClose(): void {
     this.#leaveOrigin();
-    this.#exchange.ended(this.#status, this.#bytes);
+    const response = this.#response;
+    // A host app's own time-out may have answered in the origin's place.
+    this.#exchange.ended(this.#status || (response.headersSent ? response.statusCode : 0), this.#bytes);
   }
 
   #leaveOrigin(): void {

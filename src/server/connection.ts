@@ -66,14 +66,16 @@ export class Connection {
   refuse(status: number, text: string): void {
     if (this.#refused) return;
     this.#refused = true;
+    this.#refuseInTurn(status, text);
+  }
+
+  #refuseInTurn(status: number, text: string): void {
     const { response } = this;
-    if (!response || (response.req.complete && response.closed)) {
+    if (!response || (response.req.complete && response.destroyed)) {
       this.#end(status, text);
     } else if (response.req.complete) {
       // The fault lies in a later request, so this one gets its answer first.
-      response.once('close', () =>
-        this.queued > 0 || this.response !== response ? this.#socket.destroy() : this.#end(status, text),
-      );
+      response.once('close', () => this.#refuseInTurn(status, text));
     } else {
       if (!response.headersSent) this.#end(status, text);
       this.#socket.destroySoon();
