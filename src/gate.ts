@@ -78,6 +78,11 @@ export class Gate {
       : this.#rule(visit, client, finding, undefined, trace);
   }
 
+  /** The rest of `decide`, for a claim whose finding the caller kept from a trace: the audit asks once per address. */
+  decideFound(visit: Visit, client: Client, finding: Finding): Decision | Promise<Decision> {
+    return this.#judgeClaim(visit, client, finding, undefined);
+  }
+
   /** Claims that failed wait in lanes of their own, and only verified visits share the verified crawler's `total`. */
   laneOf({ pace, claim = '', identity }: Decision, { address }: Client): Lane {
     const failed = identity === 'spoofed' || identity === 'inconclusive';
