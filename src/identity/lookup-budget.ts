@@ -1,5 +1,5 @@
 /** One network may use this fraction of the budget at once. */
-const NETWORK_SHARE = 1 / 8;
+export const NETWORK_SHARE = 1 / 8;
 /** Room for a whole /24 that arrives together. */
 const MAX_WAITING_PER_NETWORK = 256;
 
