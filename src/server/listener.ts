@@ -21,6 +21,7 @@ const DRAIN_TICK = 25;
 
 const CLIENT_ERRORS: Readonly<Record<string, [status: number, text: string]>> = {
   ERR_HTTP_REQUEST_TIMEOUT: [408, 'The request headers did not arrive in time.\n'],
+  HPE_INVALID_URL: [400, 'The request target is not valid. Bytes outside ASCII must be percent-encoded.\n'],
   HPE_HEADER_OVERFLOW: [431, 'The request headers are too large.\n'],
   HPE_CHUNK_EXTENSIONS_OVERFLOW: [413, 'The chunk extensions are too large.\n'],
 };

@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Forwarder } from '../../src/adapters/forward.ts';
 import { upgradeResponse } from '../../src/adapters/upgrade.ts';
@@ -80,7 +81,7 @@ describe('Forwarder', () => {
   });
 
   it("gives way when the app's own time-out answers first", async () => {
-    let pending;
+    let pending: ServerResponse;
     const { url, origin, log, reports } = await mount(
       () => {},
       async (_, response) => {

@@ -53,6 +53,10 @@ describe('requests that cannot be served', () => {
     expect((await send(url)).text).toBe('ok');
   });
 
+  it("says why Node's parser refuses a target with bare bytes outside ASCII", async () => {
+    expect(await ask((await start()).url, get('/?q=\xd6\xd0'))).toMatch(/^HTTP\/1.1 400.*percent-encoded/s);
+  });
+
   it('answers a sound request before the garbage behind it', async () => {
     const { url } = await start();
     expect(statusesIn(await dial(url, `${get()}\x00\r\n`).closed)).toEqual([200, 400]);

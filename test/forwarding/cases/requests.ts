@@ -28,7 +28,7 @@ const keepsBody =
 export const REQUEST_CASES = {
   'keeps slashes, escapes and semicolons': keepsTargets('/a//b/24%2F06', '/?p=x.git;a=summary', '//x', '/a?', '/{|}^'),
   'keeps dot segments and backslashes': keepsTargets('/a/../b/./c', '/%2e%2e/x', '/a%5cb', '/a\\b'),
-  'keeps GBK and broken escapes': keepsTargets('/%D6%D0%CE%C4', '/\xd6\xd0\xce\xc4?q=\xce\xc4', '/100%', '/%zz'),
+  'keeps GBK and broken escapes': keepsTargets('/%D6%D0%CE%C4', '/?q=%ce%c4', '/100%', '/%zz'),
 
   'forwards OPTIONS *': async ({ raw }) => {
     const { url, origin } = await raw();
