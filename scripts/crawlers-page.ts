@@ -19,7 +19,7 @@ list says what a claim becomes when every check answers no.
   digits, so \`Baiduspider-render\` and \`Baiduspider2\` claim Baiduspider, and \`NotGooglebot\` claims nothing.
 - A token right after the word \`like\` is no claim: \`TelegramBot (like TwitterBot)\` is anonymous.
 - Among several claims, the first that can be disproved is judged.
-- A token in a contact address, such as \`bing.com/bingbot.htm\`, yields to any other that is as open to disproof.
+- A token in a contact address, such as \`bing.com/bingbot.htm\`, is tried after the others.
 
 ## Adding or changing a crawler
 

@@ -52,10 +52,14 @@ function fromPage(html: string): Range[] {
 /** One range per line, or a CSV whose first column is one, as in a geofeed (RFC 8805). */
 function fromLines(text: string): Range[] {
   return limited(text.split(/\r\n?|\n/, MAX_RANGES + 1)).flatMap((line, index) => {
-    const [first = '', ...rest] = (line.split('#', 1)[0] as string).split(/[,;\t]/, 2).map((cell) => cell.trim());
-    if (rest.some((cell) => parseRange(cell)))
-      throw new Error(`line ${index + 1}: put each range on a line of its own`);
-    return first ? [rangeAt(first.replace(/^"(.*)"$/, '$1'), `line ${index + 1}`)] : [];
+    const row = line.split('#', 1)[0] as string;
+    if (!/[^\s,;"]/.test(row)) return [];
+    const [first = '', second = ''] = row
+      .trimStart()
+      .split(/[,;\t]/, 2)
+      .map((cell) => cell.trim().replace(/^"(.*)"$/, '$1'));
+    if (parseRange(second)) throw new Error(`line ${index + 1}: put each range at the start of a line of its own`);
+    return rangeAt(first, `line ${index + 1}`);
   });
 }
 

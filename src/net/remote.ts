@@ -40,10 +40,9 @@ function describe(error: unknown): string {
 
 /** A local copy of something kept elsewhere: one fetch at a time, a cool-down, and a failure never loses good data. */
 export class Remote<T> {
-  /** May be replaced at any time. */
-  timing: RemoteTiming;
   readonly #source: RemoteSource<T>;
   readonly #closed = new AbortController();
+  #timing: RemoteTiming;
   #copy: Copy<T> | undefined;
   #pending: Promise<void> | undefined;
   #settledAt = Number.NEGATIVE_INFINITY;
@@ -54,8 +53,13 @@ export class Remote<T> {
 
   constructor(source: RemoteSource<T>, timing: RemoteTiming, saved?: Copy<T>) {
     this.#source = source;
-    this.timing = timing;
+    this.#timing = timing;
     this.#copy = saved;
+  }
+
+  set timing(timing: RemoteTiming) {
+    this.#timing = timing;
+    if (!this.#pending) this.#schedule();
   }
 
   /** The last good copy. */
@@ -80,7 +84,7 @@ export class Remote<T> {
 
   /** The pending fetch or a new one; undefined during the cool-down. Never rejects. */
   refresh(): Promise<void> | undefined {
-    return since(this.#settledAt) < this.timing.cooldown ? this.#pending : this.refreshNow();
+    return since(this.#settledAt) < this.#timing.cooldown ? this.#pending : this.refreshNow();
   }
 
   /** Like `refresh`, but heeds no cool-down. */
@@ -111,12 +115,12 @@ export class Remote<T> {
   }
 
   #untilDue(): number {
-    return this.#copy ? this.timing.refresh - since(this.#copy.confirmedAt) : 0;
+    return this.#copy ? this.#timing.refresh - since(this.#copy.confirmedAt) : 0;
   }
 
   #schedule(): void {
     if (!this.#keptFresh || this.#closed.signal.aborted) return;
-    const { refresh, cooldown } = this.timing;
+    const { refresh, cooldown } = this.#timing;
     const retry = Math.min(refresh, Math.max(cooldown, SHORTEST_RETRY) * 2 ** (this.#failures - 1));
     const delay = Math.max(this.#failures > 0 ? retry : this.#untilDue(), cooldown - since(this.#settledAt));
     clearTimeout(this.#timer);

@@ -26,7 +26,7 @@ it.each([
   ['a bare array', [V4, V6]],
   ['JSON with a BOM', `\ufeff\r\n${JSON.stringify([V4, V6])}`],
   ['lines', `${V4}\n${V6}`],
-  ['lines from Windows', `\ufeff# ours\r\n\r\n ${V4}  # office\r\n${V6}\r\n`],
+  ['lines from Windows', `\ufeff# ours\r\n\r\n ${V4}  # office\r\n\t${V6}\r\n`],
   ['a geofeed', `# prefix,country\n${V4},US,US-CA,Menlo Park,\n"${V6}",IE,,,\n,,,\n`],
   [
     "Amazon's page",
@@ -57,7 +57,8 @@ it.each([
   [[V4, null], 'entry 2: null is not an address'],
   [{ prefixes: [{ cidr: V4 }] }, 'entry 1'],
   [`${V4}\n\n10.0.0.0/33`, 'line 3: "10.0.0.0/33" is not an address'],
-  [`${V4}, ${V6}`, 'line 1: put each range on a line of its own'],
+  [`${V4}, ${V6}`, 'line 1: put each range at the start of a line of its own'],
+  [`${V4}\n,US,${V6}`, 'line 2: "" is not an address'],
   [`${V4}\n0.0.0.0/0`, '0.0.0.0/0 is too wide'],
   ['0.0.0.0/1\n128.0.0.0/1', 'too wide'],
   ['::ffff:0:0/96', 'too wide'],

@@ -64,6 +64,15 @@ it('retries ever more slowly, up to the time of a refresh', async () => {
   expect(source.times).toEqual([0, 10, 30, 70, 150, 250, 350]);
 });
 
+it('follows a new timing at once', async () => {
+  const { source, remote } = setUp();
+  remote.keepFresh();
+  await vi.advanceTimersByTimeAsync(5000);
+  remote.timing = { refresh: 20_000, cooldown: 0 };
+  await vi.advanceTimersByTimeAsync(40_000);
+  expect(source.times).toEqual([0, 20, 40]);
+});
+
 it('is not stuck after the clock was set back', async () => {
   const { remote } = setUp();
   await remote.refresh();
