@@ -1,4 +1,6 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Cluster, Redis } from 'iovalkey';
+import { within } from '../deadline.ts';
 import type { Logger } from '../model.ts';
 import { systemClock } from './clock.ts';
 import { SCRIPTS } from './scripts.ts';
@@ -13,14 +15,15 @@ const CONNECT_DEADLINE = 5000;
 /** Between two probes of a live connection, and between two attempts to make one. */
 const PAUSE = 500;
 
-export function within<T>(milliseconds: number, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    // If this process was the slow one, the answer has arrived and is read before the immediate runs.
-    const cancel = systemClock.after(milliseconds, () =>
-      setImmediate(() => reject(new Error(`no answer within ${milliseconds} ms`))),
-    );
-    work.then(resolve, reject).finally(cancel);
-  });
+const LATE = Symbol('late');
+
+/** Rejects if the work is late. */
+async function inTime<T>(milliseconds: number, work: Promise<T>): Promise<T> {
+  let result = await within(milliseconds, work, LATE);
+  // If this process was the slow one, the answer has arrived, and is read before an immediate runs.
+  if (result === LATE) result = await Promise.race([work, setImmediate<typeof LATE>(LATE)]);
+  if (result === LATE) throw new Error(`no answer within ${milliseconds} ms`);
+  return result;
 }
 
 type State = 'starting' | 'up' | 'down' | 'closed';
@@ -58,7 +61,7 @@ export class Connection {
     const client = this.#client;
     if (!client || this.#state !== 'up') return undefined;
     try {
-      return { reply: await within(STORE_DEADLINE, command(client)) };
+      return { reply: await inTime(STORE_DEADLINE, command(client)) };
     } catch (error) {
       if (client === this.#client) this.#fail(error);
       return undefined;
@@ -71,7 +74,7 @@ export class Connection {
     this.#state = 'closed';
     this.#cancelTimer?.();
     // QUIT lets the releases that are on their way arrive.
-    if (client && wasUp) await within(STORE_DEADLINE, client.quit()).catch(() => {});
+    if (client && wasUp) await inTime(STORE_DEADLINE, client.quit()).catch(() => {});
     this.#drop();
   }
 
@@ -85,7 +88,7 @@ export class Connection {
       client.on('error', (error) => {
         cause ??= error;
       });
-      await within(CONNECT_DEADLINE, client.connect());
+      await inTime(CONNECT_DEADLINE, client.connect());
       if (cause) throw cause;
       return client as Client;
     };
@@ -93,14 +96,14 @@ export class Connection {
       const { Cluster, Redis } = await import('iovalkey');
       const single = new Redis(this.#url.href, { ...OPTIONS, retryStrategy: () => null, disconnectTimeout: 0 });
       let client = await open(single);
-      if ((await within(STORE_DEADLINE, single.info('cluster'))).includes('cluster_enabled:1')) {
+      if ((await inTime(STORE_DEADLINE, single.info('cluster'))).includes('cluster_enabled:1')) {
         const { host, port, username, password, tls } = single.options;
         const redisOptions = { username, password, tls, disconnectTimeout: 0 };
         client = await open(
           new Cluster([{ host, port }], { ...OPTIONS, clusterRetryStrategy: () => null, redisOptions }),
         );
       }
-      await within(STORE_DEADLINE, this.#hooks.probe(client));
+      await inTime(STORE_DEADLINE, this.#hooks.probe(client));
       if (this.#state === 'closed') return;
       client.once('close', () => client === this.#client && this.#fail(cause ?? new Error('the connection closed')));
       this.#log.info({ store: this.#url.host }, 'the store is connected: pacing and verdicts are shared');

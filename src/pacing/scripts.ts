@@ -53,8 +53,8 @@ local function inspect(state, leases, concurrency, interval)
   end
   redis.call('ZREMRANGEBYSCORE', leases, '-inf', now - maxHold)
   if concurrency > 0 and redis.call('ZCARD', leases) >= concurrency then
-    local age = now - redis.call('ZRANGE', leases, -1, -1, 'WITHSCORES')[2]
-    budget.askAgain = math.max(SOONEST, math.min(LATEST, age / 4))
+    local function age(rank) return now - redis.call('ZRANGE', leases, rank, rank, 'WITHSCORES')[2] end
+    budget.askAgain = math.max(SOONEST, math.min(LATEST, age(-1) / 4, maxHold - age(0)))
   elseif first < budget.since and (concurrency > 0 or interval > 0) then
     budget.askAgain = SOONEST
   end

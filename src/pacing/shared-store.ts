@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { within } from '../deadline.ts';
 import type { Logger, Pace } from '../model.ts';
 import { longestInterval } from './backoff.ts';
 import { systemClock } from './clock.ts';
-import { type Client, Connection, within } from './connection.ts';
+import { type Client, Connection } from './connection.ts';
 import { type Account, type Delay, type Lane, type Lease, Ledger } from './ledger.ts';
 import { type PaceStore, STORE_DEADLINE } from './store.ts';
 
@@ -19,6 +20,8 @@ export class SharedStore implements PaceStore {
   ledger = new Ledger(systemClock);
   readonly #prefix: string;
   readonly #connection: Connection;
+  /** Leases that are asked for or in use, by name. */
+  readonly #live = new Map<string, Lane>();
   /** Leases that the server may still hold and nobody uses. No more can arise than were out when it went away. */
   readonly #owed = new Map<string, Lane>();
   #startup: Promise<void> | undefined;
@@ -33,10 +36,9 @@ export class SharedStore implements PaceStore {
         ]),
       joined: () => void this.#restore(),
     });
-    const endStartup = (): void => {
+    this.#startup = within(STORE_DEADLINE, this.started, undefined).then(() => {
       this.#startup = undefined;
-    };
-    this.#startup = within(STORE_DEADLINE, this.started).then(endStartup, endStartup);
+    });
     this.inherit(this.ledger);
   }
 
@@ -71,12 +73,15 @@ export class SharedStore implements PaceStore {
     void this.#connection.send((client) => client.set(this.#prefix + key, value, 'PX', Math.ceil(lifetime)));
   }
 
+  /** Gives back every lease, since no later release could reach the server. The ledger keeps them. */
   close(): Promise<void> {
+    for (const [name, lane] of this.#live) void this.#giveBack(lane, name);
     return this.#connection.close();
   }
 
   async #takeShared(lane: Lane, pace: Pace, patience: number): Promise<Lease | Delay> {
     const name = randomUUID();
+    this.#live.set(name, lane);
     const answer = await this.#connection.send((client) => this.#ask(client, lane, pace, patience, name));
     if (!answer) {
       // The server may yet grant it.
@@ -84,6 +89,7 @@ export class SharedStore implements PaceStore {
       return this.ledger.take(lane, pace);
     }
     if (answer.reply) {
+      this.#live.delete(name);
       const [scope, atLeast, askAgain] = answer.reply;
       return { scope, atLeast, askAgain };
     }
@@ -105,6 +111,7 @@ export class SharedStore implements PaceStore {
   }
 
   async #giveBack(lane: Lane, name: string): Promise<void> {
+    this.#live.delete(name);
     this.#owed.set(name, lane);
     if (await this.#connection.send((client) => client.releaseLease(...this.#keysOf(lane), name))) {
       this.#owed.delete(name);
@@ -133,6 +140,7 @@ export class SharedStore implements PaceStore {
     const now = this.ledger.clock.now();
     const held = [...leases].flatMap((lease) => {
       lease.sharedAs ??= randomUUID();
+      this.#live.set(lease.sharedAs, lane);
       return [lease.sharedAs, now - lease.start];
     });
     return client.restoreLeases(...this.#keysOf(lane), pace.maxHold, longestInterval(pace), now - lastStart, ...held);

@@ -214,6 +214,23 @@ describeWithPrograms(['redis-server'], 'the shared store', () => {
     await eventually(async () => expect(await leasesIn('a')).toBe(0));
   });
 
+  it('leaves no lease behind when it is closed, not even one that is on its way', async () => {
+    const [a] = await replicas(1);
+    await lease(a, single, laneOf('held'));
+    await Promise.all([lease(a, single, laneOf('asked')), a.close()]);
+    expect(await Promise.all(['held', 'asked'].map(leasesIn))).toEqual([0, 0]);
+    expect(await take(a, single, laneOf('held'))).toMatchObject({ scope: 'lane' });
+  });
+
+  it('does not blame the server for a stall of its own process', async () => {
+    const [a] = await replicas(1);
+    await new Promise(setImmediate);
+    const answer = lease(a, single);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+    await answer;
+    expect(a.log.error).not.toHaveBeenCalled();
+  });
+
   it('waits for the first connection before it paces alone', async () => {
     const [a] = await replicas(1);
     await lease(a, single);
