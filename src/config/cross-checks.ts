@@ -47,23 +47,35 @@ function* ruleFlaws(data: Record<string, unknown>): Generator<Flaw> {
   }
 }
 
+function tokensOf({
+  userAgents = [],
+  variants = {},
+  personalTokens = [],
+}: Settings['crawlers'][string]): [string, Path][] {
+  return [
+    ...userAgents.map((token, index): [string, Path] => [token, ['userAgents', index]]),
+    ...personalTokens.map((token, index): [string, Path] => [token, ['personalTokens', index]]),
+    ...Object.keys(variants).map((token): [string, Path] => [token, ['variants', token]]),
+  ];
+}
+
 function* crawlerFlaws(crawlers: Settings['crawlers']): Generator<Flaw> {
   const catalogue = loadCatalogue();
   const owners = new Map<string, string>();
-  for (const { id, userAgents } of catalogue.values()) {
-    if (!crawlers[id]?.userAgents) for (const token of userAgents) owners.set(token.toLowerCase(), id);
+  for (const [id, crawler] of catalogue) {
+    if (!crawlers[id]?.userAgents) for (const [token] of tokensOf(crawler)) owners.set(token.toLowerCase(), id);
   }
-  for (const [id, { userAgents = [], signatureAgents = [] }] of Object.entries(crawlers)) {
-    if (!catalogue.has(id) && userAgents.length + signatureAgents.length === 0) {
+  for (const [id, entry] of Object.entries(crawlers)) {
+    if (!catalogue.has(id) && !entry.userAgents?.length && !entry.signatureAgents?.length) {
       const message = `unknown crawler: a new one needs userAgents or signatureAgents${suggestion(id, catalogue.keys())}`;
       yield { path: ['crawlers', id], message };
     }
-    for (const [index, token] of userAgents.entries()) {
+    for (const [token, path] of tokensOf(entry)) {
       const owner = owners.get(token.toLowerCase()) ?? id;
       owners.set(token.toLowerCase(), owner);
       if (owner === id) continue;
       const message = `${JSON.stringify(token)} already claims "${owner}": change that entry instead`;
-      yield { path: ['crawlers', id, 'userAgents', index], message };
+      yield { path: ['crawlers', id, ...path], message };
     }
   }
 }
