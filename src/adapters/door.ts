@@ -61,9 +61,18 @@ export class NodePassage extends Passage<NodeVisit> {
   protected override refuse({ status, text, retryAfter }: Refusal, tarpit: boolean): void {
     if (this.#isGone()) return;
     const ended = (): void => this.ended(status, Buffer.byteLength(text));
-    if (tarpit && this.#tarpit.hold(this.response, text, this.gate.policy.tarpit, ended)) return;
-    answer(this.response, status, text, retryAfter === undefined ? undefined : ['Retry-After', String(retryAfter)]);
+    if (tarpit && this.hold(text, ended)) return;
+    this.answer(status, text, retryAfter === undefined ? undefined : ['Retry-After', String(retryAfter)]);
     ended();
+  }
+
+  protected answer(status: number, text: string, headers?: readonly string[]): void {
+    answer(this.response, status, text, headers);
+  }
+
+  /** False if the tarpit has no room. */
+  protected hold(text: string, ended: () => void): boolean {
+    return this.#tarpit.hold(this.response, text, this.gate.policy.tarpit, ended);
   }
 
   protected override watchClient(): void {

@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import type { Policy } from '../config/schema.ts';
 import type { Logger, Upstream } from '../model.ts';
 import { siteFinder } from '../net/hosts.ts';
@@ -45,9 +46,9 @@ export class ReverseProxy {
     return decision.upstream ?? this.#siteOf(visit.host);
   }
 
-  readonly forward = (passage: NodePassage): void => {
+  readonly forward = (passage: NodePassage, response: ServerResponse = passage.response): void => {
     const exchange = this.#exchange(passage);
-    if (exchange) this.#forwarder.forward(passage.request, passage.response, exchange);
+    if (exchange) this.#forwarder.forward(passage.request, response, exchange);
   };
 
   readonly upgrade = (passage: NodePassage): void => {

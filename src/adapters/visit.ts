@@ -31,6 +31,8 @@ export class NodeVisit implements Visit {
   readonly host: string;
   readonly userAgent: string;
   readonly repeatsUserAgent: boolean;
+  /** The target or HTTP/2 names another host than the Host header does. */
+  readonly overridesHost: boolean;
   /** Why the request cannot be judged, if it cannot. */
   readonly fault: string | undefined;
   readonly #rawHeaders: readonly string[];
@@ -38,6 +40,7 @@ export class NodeVisit implements Visit {
   constructor(request: IncomingMessage, target: string = request.url ?? '/') {
     const { rawHeaders, socket } = request;
     let host: string | undefined;
+    let authority: string | undefined;
     let userAgent: string | undefined;
     let repeatsUserAgent = false;
     let fault = rawHeaders.length >= 2 * MAX_HEADERS ? 'The request has too many headers.' : undefined;
@@ -49,6 +52,8 @@ export class NodeVisit implements Visit {
       } else if (name.length === 4 && (name === 'Host' || isNamed(name, 'host'))) {
         if (host !== undefined) fault = 'The request has more than one Host header.';
         host = rawHeaders[i + 1];
+      } else if (name.length === 10 && name === ':authority') {
+        authority = rawHeaders[i + 1];
       }
     }
     const absolute = target.charCodeAt(0) === SLASH ? undefined : splitAbsoluteTarget(target);
@@ -59,9 +64,10 @@ export class NodeVisit implements Visit {
     this.relayed = request.httpVersionMajor === 1 && request.httpVersionMinor === 0;
     this.method = request.method ?? 'GET';
     this.target = absolute?.target ?? target;
-    this.host = absolute?.host ?? host ?? '';
+    this.host = absolute?.host ?? authority ?? host ?? '';
     this.userAgent = userAgent ?? '';
     this.repeatsUserAgent = repeatsUserAgent;
+    this.overridesHost = host !== undefined && host !== this.host;
     this.fault = fault;
     this.#rawHeaders = rawHeaders;
   }

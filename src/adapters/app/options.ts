@@ -1,0 +1,57 @@
+import { loadPolicy } from '../../config/load.ts';
+import type { Policy, PolicyInput } from '../../config/schema.ts';
+import { policyWarnings } from '../../config/warnings.ts';
+import { Gate } from '../../gate.ts';
+import { SILENT } from '../../log.ts';
+import type { Logger } from '../../model.ts';
+
+export interface GateOptions {
+  /** A policy file's path, or the same thing as an object. Default: the built-in policy. */
+  readonly config?: string | PolicyInput | undefined;
+  /** pino, or anything with its four methods. Without one, warnings and errors go to the console. */
+  readonly logger?: Logger | undefined;
+}
+
+/** An app without a logger must still hear of the mistakes that shut out real crawlers. */
+function consoleLog({ log: { level } }: Policy): Logger {
+  const at =
+    (method: 'warn' | 'error'): Logger['warn'] =>
+    (fields, message) =>
+      console[method]('spidergate: %s', message, ...(Object.keys(fields).length > 0 ? [fields] : []));
+  if (level === 'silent') return SILENT;
+  return { ...SILENT, error: at('error'), ...(level !== 'error' && { warn: at('warn') }) };
+}
+
+/** Whether the policy names a site to forward to. */
+export function hasSite({ upstream, hosts }: Policy): boolean {
+  return upstream !== undefined || Object.keys(hosts).length > 0;
+}
+
+export function hasUpstream(policy: Policy): boolean {
+  return hasSite(policy) || policy.rules.some((rule) => rule.upstream);
+}
+
+/** Whether the app's answers must be timed. */
+export function hasBackoff({ paces }: Policy): boolean {
+  return [...paces.values()].some((pace) => pace.backoff);
+}
+
+/** The gate of an app. Throws a PolicyError if the policy is bad. */
+export function openGate(options: GateOptions): Gate {
+  // A policy given in the options' place would otherwise be passed over in silence.
+  const [stray] = typeof options === 'object' ? Object.keys(options).filter(isStray) : [options];
+  if (stray !== undefined) {
+    throw new TypeError(`spidergate takes { config, logger }, not "${stray}": the policy, or its path, goes in config`);
+  }
+  const policy = loadPolicy(options.config ?? {});
+  const log = options.logger ?? consoleLog(policy);
+  for (const warning of policyWarnings(policy)) log.warn({}, warning);
+  if (policy.robots.mode !== 'off' && !policy.robots.file && !hasSite(policy)) {
+    log.warn({}, 'robots.mode is on, but there is no upstream to fetch robots.txt from: set robots.file');
+  }
+  return new Gate(policy, log);
+}
+
+function isStray(key: string): boolean {
+  return key !== 'config' && key !== 'logger';
+}

@@ -1,0 +1,60 @@
+import { IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
+import type { Verdict } from '../../model.ts';
+import { without } from '../header-names.ts';
+import { isVerdictHeader } from '../origin-headers.ts';
+import type { NodeVisit } from '../visit.ts';
+import { privateKey } from './private-key.ts';
+
+/** Node builds `headersDistinct` on first use, from this many of the raw headers. To build it here costs far more. */
+const RAW_COUNT = privateKey(new IncomingMessage({} as Socket), 'kHeadersCount') ?? Symbol();
+
+interface Internals {
+  [RAW_COUNT: symbol]: number | undefined;
+  headersDistinct: unknown;
+}
+
+/** Serverless adapters and `injectWS` make requests that have `headers` alone. */
+export function fillRawHeaders(request: IncomingMessage): void {
+  if (request.rawHeaders?.length) return;
+  request.rawHeaders = Object.entries(request.headers).flatMap(([name, values = []]) =>
+    [values].flat().flatMap((value) => [name, String(value)]),
+  );
+}
+
+function drop(request: IncomingMessage, unwanted: (name: string) => boolean): void {
+  const { headers, rawHeaders } = request;
+  for (const name of Object.keys(headers)) if (unwanted(name)) delete headers[name];
+  // Under HTTP/2 the list itself cannot be replaced.
+  rawHeaders.splice(0, rawHeaders.length, ...without(rawHeaders, unwanted));
+}
+
+function replace(request: IncomingMessage, name: string, value: string): void {
+  const key = name.toLowerCase();
+  drop(request, (each) => each.toLowerCase() === key);
+  request.headers[key] = value;
+  request.rawHeaders.push(name, value);
+}
+
+/** Leaves the app the gate's verdict headers and no client's copy, and only the User-Agent and Host that were judged. */
+export function showVerdict(request: IncomingMessage, visit: NodeVisit, { identity, crawler }: Verdict): void {
+  const { headers, rawHeaders } = request;
+  if (rawHeaders.some(isVerdictName)) drop(request, isVerdictHeader);
+  if (visit.repeatsUserAgent) replace(request, 'User-Agent', visit.userAgent);
+  if (visit.overridesHost) replace(request, 'Host', visit.host);
+
+  headers['x-spidergate-identity'] = identity;
+  rawHeaders.push('X-Spidergate-Identity', identity);
+  if (crawler !== undefined) {
+    headers['x-spidergate-crawler'] = crawler;
+    rawHeaders.push('X-Spidergate-Crawler', crawler);
+  }
+  const internals = request as unknown as Internals;
+  if (internals[RAW_COUNT] === undefined) return;
+  internals[RAW_COUNT] = rawHeaders.length;
+  internals.headersDistinct = undefined;
+}
+
+function isVerdictName(text: string, index: number): boolean {
+  return index % 2 === 0 && isVerdictHeader(text);
+}
