@@ -1,18 +1,15 @@
 /** Node hands over targets and headers with one character per byte, so patterns are compared in that form too. */
 
-export const NON_ASCII = /[^\0-\x7f]/;
+export function isAscii(text: string): boolean {
+  return Buffer.byteLength(text) === text.length;
+}
 
 export function toBytes(text: string): string {
-  return NON_ASCII.test(text) ? Buffer.from(text).toString('latin1') : text;
+  return isAscii(text) ? text : Buffer.from(text).toString('latin1');
 }
 
 export function fromBytes(bytes: string): string {
-  return NON_ASCII.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes;
-}
-
-/** The byte that `%XX` stands for. */
-export function unescapeByte(escaped: string): string {
-  return String.fromCharCode(Number.parseInt(escaped.slice(1), 16));
+  return isAscii(bytes) ? bytes : Buffer.from(bytes, 'latin1').toString();
 }
 
 /** The path and query of a whole URL; any other target as it is. */

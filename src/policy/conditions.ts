@@ -1,6 +1,6 @@
 import type { When } from '../config/rule-schema.ts';
 import { RangeSet } from '../net/ranges.ts';
-import { toBytes } from './bytes.ts';
+import { isAscii, toBytes } from './bytes.ts';
 import { anyOf, Pattern } from './pattern.ts';
 import { foldCase, PATH, QUERY, type Spellings, type Syntax } from './spellings.ts';
 import type { Subject } from './subject.ts';
@@ -59,19 +59,22 @@ function spelled(
 ): Condition {
   const written = sources.map((source) => Pattern.parse(toBytes(source)).map(syntax.normalise));
   const decoded = [...new Set([...written, ...written.map((pattern) => pattern.map(syntax.decode))])];
-  const folded = decoded.map((pattern) => pattern.map(foldCase));
+  const foreign = decoded.filter((pattern) => !isAscii(pattern.text)).map((pattern) => pattern.map(foldCase));
   const asWritten = anyOf(written);
   const exactly = decoded.length === written.length ? asWritten : anyOf(decoded);
-  const loosely = anyOf(folded);
+  const inLowerCase = anyOf(decoded.map((pattern) => pattern.map((part) => part.toLowerCase())));
+  const inForeignForm = foreign.length > 0 ? anyOf(foreign) : undefined;
   const test = (subject: Subject): Truth => {
     const spellings = read(subject);
     if (!spellings) return NO;
     const { readings } = spellings;
     if (!readings) return AMBIGUOUS;
-    if (asWritten(readings[0] as string) && (spellings.plain || readings.every(exactly))) return YES;
-    return spellings.loose.some(loosely) || (!spellings.plain && readings.some(exactly)) ? AMBIGUOUS : NO;
+    if (asWritten(readings[0] as string) && (readings.length === 1 || readings.every(exactly))) return YES;
+    return spellings.lowerCase.some(inLowerCase) || (inForeignForm && spellings.foreign.some(inForeignForm))
+      ? AMBIGUOUS
+      : NO;
   };
-  return { key, needs: literalsOf([...decoded, ...folded]), test };
+  return { key, needs: literalsOf([...decoded, ...foreign]), test };
 }
 
 function userAgent(parts: readonly string[]): Condition {

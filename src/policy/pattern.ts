@@ -43,9 +43,9 @@ export class Pattern {
     return this.#parts.reduce((longest, part) => (part.length > longest.length ? part : longest));
   }
 
-  /** Counts wildcards too, as robots.txt does to find the most specific line. */
-  get length(): number {
-    return this.#parts.reduce((sum, part) => sum + part.length + 1, this.#anchored ? 0 : -1);
+  /** In the syntax of robots.txt. */
+  get text(): string {
+    return this.#parts.join('*') + (this.#anchored ? '$' : '');
   }
 
   /** The same pattern with its literal parts respelled; itself, if that changes nothing. */

@@ -1,4 +1,4 @@
-import { fromBytes } from './bytes.ts';
+import { fromBytes, isAscii, toBytes } from './bytes.ts';
 
 /** RFC 9309 asks a crawler to read at least this much, and Google reads no more. */
 export const MAX_ROBOTS_BYTES = 500 * 1024;
@@ -50,6 +50,13 @@ const FIELDS: readonly (readonly [RegExp, Field])[] = [
   [/^(?:host|clean-param|content-signal|request-rate|visit-time)$/i, 'other'],
 ];
 
+function fieldOf(name: string): Field | undefined {
+  if (name === 'Disallow') return 'disallow';
+  if (name === 'Allow') return 'allow';
+  if (name === 'User-agent') return 'agent';
+  return FIELDS.find(([spelling]) => spelling.test(name))?.[1];
+}
+
 function isBlank(code: number): boolean {
   return code === 32 || (code >= 9 && code <= 12);
 }
@@ -70,21 +77,26 @@ function separatorOf(line: string): number {
 }
 
 export function agentName(token: string): string {
-  return (token.split('/', 1)[0] as string).trim().replace(/\s+/g, ' ').toLowerCase();
+  const name = /^[\w*-]*$/.test(token) ? token : token.replace(/\/.*/s, '').trim().replace(/\s+/g, ' ');
+  return name.toLowerCase();
 }
 
 function readDelay(value: string): number | undefined {
   return /^(?:\d+(?:\.\d*)?|\.\d+)$/.test(value) ? Math.round(Number(value) * 1000) : undefined;
 }
 
+/** One character per byte, and at least one past the limit if there is one. */
+function bytesOf(input: Uint8Array | string): string {
+  if (typeof input === 'string') return toBytes(input.slice(0, MAX_ROBOTS_BYTES + 1));
+  return Buffer.from(input.buffer, input.byteOffset, input.byteLength).toString('latin1', 0, MAX_ROBOTS_BYTES + 1);
+}
+
 /** Bytes are never decoded, so a file in any encoding matches paths in the same one. */
 export function readRobotsFile(input: Uint8Array | string): RobotsFile {
-  const bytes =
-    typeof input === 'string'
-      ? Buffer.from(input.slice(0, MAX_ROBOTS_BYTES + 1))
-      : Buffer.from(input.buffer, input.byteOffset, input.byteLength);
+  const bytes = bytesOf(input);
   const truncated = bytes.length > MAX_ROBOTS_BYTES;
-  const whole = bytes.toString('latin1', 0, MAX_ROBOTS_BYTES + 1).replace(/^\xef(?:\xbb\xbf?)?/, '');
+  const whole = bytes.slice(0, MAX_ROBOTS_BYTES + 1).replace(/^\xef(?:\xbb\xbf?)?/, '');
+  const ascii = isAscii(whole);
   const lines = whole.split(whole.includes('\r') ? /\r\n?|\n/ : '\n');
   // Half a line would disallow more than the whole one.
   if (truncated) lines.pop();
@@ -102,9 +114,9 @@ export function readRobotsFile(input: Uint8Array | string): RobotsFile {
     if (line === '') continue;
     const separator = separatorOf(line);
     const name = separator < 0 ? '' : trimmed(line, 0, separator);
-    const field = name === 'Disallow' ? 'disallow' : FIELDS.find(([spelling]) => spelling.test(name))?.[1];
+    const field = fieldOf(name);
     const value = trimmed(line, separator + 1, line.length);
-    const text = fromBytes(line);
+    const text = ascii ? line : fromBytes(line);
     const delay = field === 'delay' ? readDelay(value) : undefined;
 
     if (field === 'agent') {

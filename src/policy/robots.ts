@@ -41,7 +41,7 @@ const MAX_BINDINGS = 1000;
 
 /** The names that a crawler looks for, in order; none if robots.txt does not bind it. */
 function namesOf(tokens: RobotsTokens): string[] {
-  const names = [tokens].flat().map(agentName);
+  const names = typeof tokens === 'string' ? [agentName(tokens)] : tokens.map(agentName);
   const [own] = names;
   if (own === undefined || own === `${BAIDU}-cpro` || own === `${BAIDU}-ads`) return [];
   if (!own.startsWith(`${BAIDU}-`)) return [...names, '*'];
@@ -63,6 +63,13 @@ function rulesOf(groups: readonly RobotsGroup[]): readonly RobotsRule[] {
 function onlyAllows(groups: readonly RobotsGroup[]): boolean {
   const rules = rulesOf(groups);
   return rules.length > 0 && rules.every((rule) => rule.allow);
+}
+
+function delayOf(groups: readonly RobotsGroup[], name: string): number | undefined {
+  for (const { agents } of groups) {
+    for (const agent of agents) if (agent.crawlDelay !== undefined && isNamed(agent, name)) return agent.crawlDelay;
+  }
+  return undefined;
 }
 
 function pathOf(target: string): string {
@@ -138,8 +145,7 @@ export class Robots implements RobotsFile {
     const baidu = names.includes(BAIDU);
     const name = names.find((each) => this.#groupsNaming(each).length > 0) ?? '';
     const groups = this.#groupsNaming(name);
-    const agents = groups.flatMap((group) => group.agents.filter((agent) => isNamed(agent, name)));
-    const crawlDelay = agents.find((agent) => agent.crawlDelay !== undefined)?.crawlDelay;
+    const crawlDelay = delayOf(groups, name);
     const table = this.#tableOf(groups, baidu);
     if (!name.startsWith(`${BAIDU}-`) || !onlyAllows(groups)) return { groups, table, crawlDelay, baidu };
     // Baidu's help opens one folder to a variant by a group of Allow lines alone: exceptions to Baiduspider's rules.

@@ -1,4 +1,5 @@
 import { floorIndex, type Range } from '../net/ranges.ts';
+import { isAscii } from './bytes.ts';
 import { type Condition, HEADER_KEY } from './conditions.ts';
 import { GRAM, LiteralIndex } from './literal-index.ts';
 import type { Spellings } from './spellings.ts';
@@ -43,13 +44,14 @@ function byText(entries: Entry<string>[], read: (subject: Subject) => string | u
 
 function bySpelling(entries: Entry<string>[], read: (subject: Subject) => Spellings | undefined): Finder {
   const index = new LiteralIndex(entries);
+  const foreign = entries.some(([literal]) => !isAscii(literal));
   return (subject, found) => {
     const spellings = read(subject);
     if (!spellings) return;
     const { readings } = spellings;
     if (!readings) for (const [, position] of entries) found.push(position);
-    else if (spellings.plain) index.collect(readings[0] as string, found);
-    else index.collect([...new Set([...readings, ...spellings.loose])].join('\n'), found);
+    else index.collect(readings.length === 1 ? (readings[0] as string) : readings.join('\n'), found);
+    if (foreign && spellings.foreign.length > 0) index.collect(spellings.foreign.join('\n'), found);
   };
 }
 

@@ -164,8 +164,9 @@ export class Rules {
     if (!this.#enforcesRobots || !facts.crawlDelay || decider?.unpaced) return ruling;
     const pace = this.#paces.withCrawlDelay(ruling.pace, facts.crawlDelay);
     if (pace === ruling.pace) return ruling;
-    trace?.push({ rule: CRAWL_DELAY, outcome: 'matched', why: 'the Crawl-delay of robots.txt is kept as a pace' });
-    return allowance(decider || imposed ? ruling.rule : CRAWL_DELAY, pace, ruling.upstream);
+    const rule = decider || imposed ? ruling.rule : CRAWL_DELAY;
+    trace?.push({ rule, outcome: 'matched', why: 'the Crawl-delay of robots.txt is kept as a pace' });
+    return allowance(rule, pace, ruling.upstream);
   }
 
   #builtIn(facts: Facts): Ruling {

@@ -1,4 +1,4 @@
-import { fromBytes, NON_ASCII, toBytes, unescapeByte } from './bytes.ts';
+import { fromBytes, isAscii, toBytes } from './bytes.ts';
 
 /** The gate cannot know how the origin reads a target, so it works out every reading that real servers have. */
 
@@ -19,19 +19,18 @@ export interface Syntax {
 export const MAX_READINGS = 64;
 const MAX_CHARACTERS = 512 * 1024;
 
+/** `unescape` gives one character per byte, whatever the encoding. What must stay escaped is escaped once more first. */
 function normaliser(delimiters: string): Step {
-  return (text) =>
-    text.replace(/%(?:[\da-f]{2})?/gi, (escaped) => {
-      if (escaped === '%') return '%25';
-      const byte = unescapeByte(escaped);
-      return delimiters.includes(byte) ? escaped.toUpperCase() : byte;
-    });
+  const kept = new RegExp(`%(?:${delimiters}|(?![\\da-f]{2}))`, 'gi');
+  const protect = (found: string): string => `%25${found.slice(1).toUpperCase() || '25'}`;
+  return (text) => (text.includes('%') ? unescape(text.replace(kept, protect)) : text);
 }
 
-const normalisePath = normaliser('%/\\;#');
-const normaliseQuery = normaliser('%&=+#');
-const decodeDelimiters: Step = (text) => text.replace(/%(?!25)../g, unescapeByte);
+const normalisePath = normaliser('23|25|2f|3b|5c');
+const normaliseQuery = normaliser('23|25|26|2b|3d');
+const decodeDelimiters: Step = (text) => text.replace(/%(?!25)../g, unescape);
 const plusAsSpace: Step = (query) => query.replaceAll('+', ' ');
+const backslashAsSlash: Step = (path) => path.replaceAll('\\', '/');
 const dropParameters: Step = (path) => path.replace(/;[^/]*/g, '');
 
 function cutAt(mark: string): Step {
@@ -52,21 +51,23 @@ function resolveDots(path: string): string {
 }
 
 export const PATH: Syntax = {
-  unusual: /[^!-~]|[%#;\\]|[/.]\/|\.$/,
+  unusual: /[\0%#;\\]|[/. ]\/|[. ]$/,
   normalise: normalisePath,
   decode: decodeDelimiters,
   steps: [
     cutAt('#'),
     // Java servers drop parameters before they decode.
     dropParameters,
+    // `new URL` resolves backslashes and dots before anything decodes, and takes what follows two slashes for a host.
+    backslashAsSlash,
+    (path) => path.replace(/^\/\/+[^/]*\/?/, '/'),
+    resolveDots,
     // A proxy and the server behind it may each decode once.
     (path) => (path.includes('%25') ? normalisePath(path.replaceAll('%25', '%')) : path),
     decodeDelimiters,
     cutAt('\0'),
-    (path) => path.replaceAll('\\', '/'),
+    backslashAsSlash,
     dropParameters,
-    // `new URL(target, base)` takes what follows two slashes for a host.
-    (path) => path.replace(/^\/\/+[^/]*\/?/, '/'),
     // Windows ignores dots and spaces at the end of a name.
     (path) => path.replace(/(?<=[^/. ])[. ]+(?=\/|$)|(?<=\/\.\.?) +(?=\/|$)/g, ''),
     // Some resolve dots before they merge slashes, and some after.
@@ -79,7 +80,7 @@ export const PATH: Syntax = {
 };
 
 export const QUERY: Syntax = {
-  unusual: /[^!-~]|[%#+]/,
+  unusual: /[%#+]/,
   normalise: normaliseQuery,
   decode: (query) => decodeDelimiters(plusAsSpace(query)),
   steps: [cutAt('#'), plusAsSpace, decodeDelimiters],
@@ -90,14 +91,16 @@ export const QUERY_IN_FRAGMENT: Syntax = { ...QUERY, unusual: /^/, steps: [...QU
 
 /** Lower-cases ASCII and the alphabets that take two bytes in UTF-8. Other bytes stay as they are. */
 export function foldCase(bytes: string): string {
-  if (!NON_ASCII.test(bytes)) return bytes.toLowerCase();
+  if (isAscii(bytes)) return bytes.toLowerCase();
   return bytes.replace(/[A-Z]+|(?:[\xc2-\xdf][\x80-\xbf])+/g, (letters) => toBytes(fromBytes(letters).toLowerCase()));
 }
 
 const gbk = new TextDecoder('gbk');
 
 function readingsOf(text: string, syntax: Syntax): string[] | undefined {
-  const readings = new Set([syntax.normalise(text)]);
+  const sent = syntax.normalise(text);
+  if (!syntax.unusual.test(sent)) return [sent];
+  const readings = new Set([sent]);
   const limit = Math.min(MAX_READINGS, MAX_CHARACTERS / text.length);
   for (const step of syntax.steps) {
     for (const reading of [...readings]) readings.add(step(reading));
@@ -108,26 +111,27 @@ function readingsOf(text: string, syntax: Syntax): string[] | undefined {
 
 /** A path or a query, in every way that it may be read. */
 export class Spellings {
-  /** There is one reading, in ASCII: the text as it came. */
-  readonly plain: boolean;
   /** As sent comes first. Undefined if there are too many. */
   readonly readings: readonly string[] | undefined;
-  #loose: string[] | undefined;
+  #lowerCase: string[] | undefined;
+  #foreign: string[] | undefined;
 
   constructor(text: string, syntax: Syntax) {
-    this.plain = !syntax.unusual.test(text);
-    this.readings = this.plain ? [text] : readingsOf(text, syntax);
+    this.readings = syntax.unusual.test(text) ? readingsOf(text, syntax) : [text];
   }
 
-  /** The readings in lower case, and as GBK. These can raise a doubt, but never settle one. */
-  get loose(): readonly string[] {
-    this.#loose ??= (this.readings ?? []).concat(this.plain ? [] : this.#asGbk()).map((reading) => foldCase(reading));
-    return this.#loose;
+  /** The readings in lower case, as far as a pattern in ASCII can tell. */
+  get lowerCase(): readonly string[] {
+    this.#lowerCase ??= (this.readings ?? []).map((reading) => reading.toLowerCase());
+    return this.#lowerCase;
   }
 
-  #asGbk(): string[] {
-    return (this.readings ?? [])
-      .filter((reading) => NON_ASCII.test(reading))
-      .map((reading) => toBytes(gbk.decode(Buffer.from(reading, 'latin1'))));
+  /** For other patterns: each reading that is not ASCII, in lower case, as UTF-8 and as GBK. */
+  get foreign(): readonly string[] {
+    this.#foreign ??= (this.readings ?? [])
+      .filter((reading) => !isAscii(reading))
+      .flatMap((reading) => [reading, toBytes(gbk.decode(Buffer.from(reading, 'latin1')))])
+      .map(foldCase);
+    return this.#foreign;
   }
 }

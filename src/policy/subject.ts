@@ -17,13 +17,15 @@ export interface Facts {
   readonly crawlDelay: number | undefined;
 }
 
+/** Most gates see one host, or a few in runs. */
+let lastHost = { authority: '', patterns: hostPatterns('') };
+
 /** The facts, and what is worked out from them: at most once, and only if a rule asks. */
 export class Subject {
   readonly facts: Facts;
   #path: Spellings | undefined;
   #query: Spellings | undefined;
   #userAgent: string | undefined;
-  #hosts: string[] | undefined;
 
   constructor(facts: Facts) {
     this.facts = facts;
@@ -56,7 +58,8 @@ export class Subject {
 
   /** The host patterns that cover this visit. */
   get hosts(): readonly string[] {
-    this.#hosts ??= hostPatterns(hostName(this.facts.visit.host));
-    return this.#hosts;
+    const authority = this.facts.visit.host;
+    if (authority !== lastHost.authority) lastHost = { authority, patterns: hostPatterns(hostName(authority)) };
+    return lastHost.patterns;
   }
 }
