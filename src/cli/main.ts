@@ -55,6 +55,13 @@ withSiteOptions(command('check', 'validate the policy', () => import('./check.ts
 
 withSiteOptions(command('health', 'ask the gate on this machine whether it is up', () => import('./health.ts')));
 
+command('audit', 'read access logs, and say who really crawled', () => import('./audit.ts'))
+  .argument('[log...]', 'files, plain or gzip (default, or "-": standard input)')
+  .option('--html [file]', 'write a report with charts, as one file')
+  .option('--robots <file>', 'count the violations of this robots.txt')
+  .option('--evidence <crawler>', "print that crawler's verified lines, with a summary")
+  .option('--format <log_format>', 'an nginx log_format, for a log that is not recognised');
+
 // A reader that stops early, as `head` does, is no error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') console.error(`spidergate: cannot write the output: ${error.message}`);

@@ -43,7 +43,7 @@ function finding(level: Finding['level'], code: FindingCode, fields: Partial<Fin
   return { code, level, count: 0, total: 0, crawler: '', detail: '', ...fields };
 }
 
-function doubts({ crawlers, identities, requests }: Report): Finding[] {
+function doubts({ crawlers, identities, requests }: Report, unbelieved: number): Finding[] {
   const total = requests - identities.anonymous.requests;
   const countOf = (reasons: readonly Reason[]): number =>
     sum(crawlers.flatMap((crawler) => reasons.map((reason) => crawler.reasons[reason] ?? 0)));
@@ -54,7 +54,8 @@ function doubts({ crawlers, identities, requests }: Report): Finding[] {
   });
   // Real sites get real crawlers. Where several are all fake, the addresses are more likely a proxy's.
   const faked = crawlers.filter((crawler) => crawler.spoofed > 0).length;
-  const allFake = identities.verified.requests === 0 && identities.spoofed.requests >= ENOUGH && faked > 1;
+  const suspicious = (faked > 1 && identities.spoofed.requests >= ENOUGH) || (faked > 0 && unbelieved * 2 > total);
+  const allFake = identities.verified.requests === 0 && suspicious;
   if (allFake || (total >= ENOUGH && countOf(['local-request']) * 2 > total)) {
     found.push(finding('problem', 'proxy-suspected', { count: identities.spoofed.requests, total }));
   }
@@ -96,10 +97,10 @@ function worst(
   return first && first.count >= least ? [first] : [];
 }
 
-/** What stands out in a report, problems first. */
-export function findingsOf(report: Report, live: boolean): Finding[] {
+/** What stands out in a report, problems first. `unbelieved` claims came with a forwarded address that was not read. */
+export function findingsOf(report: Report, { live = false, unbelieved = 0 }): Finding[] {
   const { crawlers, identities, requests } = report;
-  const doubted = doubts(report);
+  const doubted = doubts(report, unbelieved);
   const [mostFaked] = crawlers.toSorted((a, b) => b.spoofed - a.spoofed);
   const fakes = { count: identities.spoofed.requests, total: requests - identities.anonymous.requests };
   const believable = fakes.count > 0 && !doubted.some(({ code }) => code === 'proxy-suspected');

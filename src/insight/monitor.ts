@@ -69,7 +69,8 @@ export class Monitor implements Observer {
   }
 
   visit(record: VisitRecord): void {
-    this.#tallies.add(record);
+    this.#tallies.addVisit(record);
+    this.#tallies.addOutcome(record);
     this.metrics.visit(record);
     if (this.#recent.push(record) > RECENT) this.#recent.shift();
   }
@@ -91,7 +92,7 @@ export class Monitor implements Observer {
     const { crawlers, mode } = this.#site.gate.policy;
     const report = this.#tallies.report(crawlers);
     const recent = this.#recent.map(recentDecision).reverse();
-    return { ...report, findings: findingsOf(report, true), live: { ...healthOf(this.#site), mode, recent } };
+    return { ...report, findings: findingsOf(report, { live: true }), live: { ...healthOf(this.#site), mode, recent } };
   }
 
   close(): void {

@@ -1,5 +1,5 @@
 import type { Crawler } from '../../config/crawler-schema.ts';
-import type { Reason, VisitRecord } from '../../model.ts';
+import type { Identity, Reason, VisitRecord } from '../../model.ts';
 import { type Claimed, type CrawlerReport, type Outcome, readable, type TrapCause, type UrlCount } from '../report.ts';
 import { Rhythm } from './rhythm.ts';
 import type { Seen } from './seen.ts';
@@ -19,12 +19,12 @@ const iso = (time: number): string | undefined => (Number.isFinite(time) ? new D
 const urlCounts = (top: Top<{ count: number }>): UrlCount[] =>
   top.leaders(SHOWN).map(([url, { count }]) => ({ url: readable(url), requests: count }));
 
-export function outcomeOf({ refused, wait }: VisitRecord): keyof Outcome {
-  return refused ? 'refused' : wait > 0 ? 'delayed' : 'passed';
-}
+/** What a fake does must not be held against the crawler that it poses as. */
+export const isOwn = (identity: Identity): boolean => identity === 'verified' || identity === 'unverifiable';
 
 /** Everything that is counted of one crawler, and of those who claim to be it. */
 export class CrawlerTally {
+  readonly outcome: Outcome = { passed: 0, delayed: 0, refused: 0 };
   readonly #id: string;
   readonly #seenUrls: Seen;
   readonly #seenAddresses: Seen;
@@ -32,7 +32,6 @@ export class CrawlerTally {
   readonly #bytes = perIdentity();
   readonly #reasons = new Map<Reason, number>();
   readonly #statuses = new Map<number, number>();
-  readonly #outcome: Outcome = { passed: 0, delayed: 0, refused: 0 };
   readonly #timeline = new Timeline();
   readonly #rhythm = new Rhythm();
   readonly #topAddresses = counter(LIST_LIMIT * 8);
@@ -63,8 +62,7 @@ export class CrawlerTally {
     this.#bytes[identity] += record.bytes;
     bump(this.#reasons, record.decision.reason);
     this.#timeline.add(time, identity);
-    // What a fake does must not be held against the crawler that it poses as.
-    if (identity === 'verified' || identity === 'unverifiable') this.#addOwn(record);
+    if (isOwn(identity)) this.#addOwn(record);
     else if (identity === 'spoofed' && address && this.#seenAddresses.isNew(`${this.#id}!`, address, time)) {
       this.#spoofedAddresses++;
     }
@@ -104,7 +102,7 @@ export class CrawlerTally {
           urls: count,
           example: readable(example),
         })),
-      outcome: { ...this.#outcome },
+      outcome: { ...this.outcome },
       timeline: this.#timeline.series(from, to),
     };
   }
@@ -114,7 +112,6 @@ export class CrawlerTally {
     this.#first = Math.min(this.#first, time);
     this.#last = Math.max(this.#last, time);
     this.#rhythm.add(time);
-    this.#outcome[outcomeOf(record)]++;
     bump(this.#statuses, status);
     if (address) {
       this.#topAddresses.add(address);

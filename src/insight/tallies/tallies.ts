@@ -2,7 +2,7 @@ import type { Crawler } from '../../config/crawler-schema.ts';
 import { type Action, IDENTITIES, type Identity, type Ruling, type VisitRecord } from '../../model.ts';
 import { networkOf, parseAddress } from '../../net/address.ts';
 import { type ImpostorReport, type Report, type RuleReport, readable, type Volume } from '../report.ts';
-import { CrawlerTally, LIST_LIMIT, outcomeOf } from './crawler-tally.ts';
+import { CrawlerTally, isOwn, LIST_LIMIT } from './crawler-tally.ts';
 import { Seen } from './seen.ts';
 import { Timeline } from './timeline.ts';
 import { byCount, kept, Top } from './top.ts';
@@ -54,28 +54,32 @@ export class Tallies {
     rule.bytes += bytes;
   }
 
-  add(record: VisitRecord): void {
-    const { decision, bytes, wait } = record;
-    const { identity } = decision;
+  /** Who came, and what they asked for. */
+  addVisit(record: VisitRecord): void {
+    const { identity, claim } = record.decision;
     this.#identities[identity].requests++;
-    this.#identities[identity].bytes += bytes;
+    this.#identities[identity].bytes += record.bytes;
     this.#timeline.add(record.time, identity);
+    if (identity === 'anonymous' || claim === undefined) return;
+    this.#crawler(claim).add(record, identity);
+    if (identity === 'spoofed') this.#addImpostor(record, claim);
+  }
 
+  /** What the policy made of it. */
+  addOutcome({ decision, bytes, wait, refused }: VisitRecord): void {
+    const { identity, claim } = decision;
+    const outcome = refused ? 'refused' : wait > 0 ? 'delayed' : 'passed';
     const rule = this.#rule(decision);
     rule.requests++;
     rule[identity]++;
-    rule[outcomeOf(record)]++;
+    rule[outcome]++;
     rule.bytes += bytes;
-    if (record.refused) rule.refusedBytes += bytes;
+    if (refused) rule.refusedBytes += bytes;
     else {
       rule.totalWait += wait;
       rule.longestWait = Math.max(rule.longestWait, wait);
     }
-
-    const id = decision.crawler ?? decision.claim;
-    if (identity === 'anonymous' || id === undefined) return;
-    this.#crawler(id).add(record, identity);
-    if (identity === 'spoofed') this.#addImpostor(record, id);
+    if (claim !== undefined && isOwn(identity)) this.#crawler(claim).outcome[outcome]++;
   }
 
   report(crawlers: ReadonlyMap<string, Crawler>): Report {

@@ -1,0 +1,167 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import { CDN_NAMES, type Policy } from '../../config/schema.ts';
+import type { Gate } from '../../gate.ts';
+import { CDNS } from '../../net/cdns.ts';
+import { findingsOf } from '../findings.ts';
+import type { LineReader } from '../readers/line-reader.ts';
+import { Tallies } from '../tallies/tallies.ts';
+import type { AuditReport } from './audit-report.ts';
+import { Checks, MAX_CHECKS } from './checks.ts';
+import type { Evidence } from './evidence.ts';
+import { Intake, type LogSource } from './intake.ts';
+import { VisitPacker } from './log-visit.ts';
+import { Replay } from './replay.ts';
+import { Sorter } from './sorter.ts';
+import { whyUnusable } from './unusable.ts';
+
+const URLS_REMEMBERED = 2 ** 22;
+const BATCH = 1024;
+/** JSON holds no such character, so it can part a packed visit from its line in the log. */
+const BEFORE_LINE = '\t';
+
+export interface AuditOptions {
+  readonly format?: LineReader | undefined;
+  readonly evidence?: Evidence | undefined;
+  readonly onProgress?: (stage: 'checking' | 'replaying', done: number, total: number) => void;
+  readonly maxChecks?: number;
+  readonly runBytes?: number;
+}
+
+export interface AuditResult {
+  readonly report: AuditReport;
+  /** Why the report must not be shown, if it must not. */
+  readonly unusable: string | undefined;
+}
+
+/** The policy as an audit runs it: enforced, with no secret that a log could not hold, and no call to the origin. */
+export function auditPolicy(policy: Policy, robotsFile: string | undefined = policy.robots.file): Policy {
+  const mode = robotsFile === undefined ? 'off' : policy.robots.mode === 'enforce' ? 'enforce' : 'observe';
+  return {
+    ...policy,
+    mode: 'enforce',
+    proxySecret: undefined,
+    robots: { ...policy.robots, mode, file: robotsFile },
+    // The audit keeps its own findings.
+    dns: { ...policy.dns, cacheSize: 1024 },
+  };
+}
+
+function* batches(lines: Iterable<string>): Generator<string[]> {
+  let batch: string[] = [];
+  for (const line of lines) {
+    if (batch.push(line) < BATCH) continue;
+    yield batch;
+    batch = [];
+  }
+  yield batch;
+}
+
+/**
+ * Reads the logs and counts people; checks each address that makes a claim; then plays the other visits through the
+ * gate in the order of time. Sorting them by their whole content makes the result the same for any order of lines.
+ */
+class Audit {
+  readonly tallies = new Tallies(URLS_REMEMBERED);
+  readonly sorter: Sorter;
+  readonly checks: Checks;
+  readonly intake: Intake;
+  readonly #gate: Gate;
+  readonly #options: AuditOptions;
+  readonly #packer: VisitPacker;
+
+  constructor(gate: Gate, options: AuditOptions) {
+    const { evidence } = options;
+    this.#gate = gate;
+    this.#options = options;
+    this.#packer = new VisitPacker(gate.policy);
+    this.sorter = new Sorter(options.runBytes);
+    this.checks = new Checks(gate, options.maxChecks);
+    this.intake = new Intake(gate, this.tallies, this.checks, (visit, line, claim) => {
+      const packed = this.#packer.pack(visit);
+      this.sorter.add(evidence && claim === evidence.id ? [packed, line].join(BEFORE_LINE) : packed);
+    });
+  }
+
+  async run(sources: readonly LogSource[]): Promise<void> {
+    const { format, onProgress } = this.#options;
+    const { policy, feeds } = this.#gate;
+    const cdns = CDN_NAMES.filter((name) => policy.trustedProxies.includes(name));
+    await Promise.all(cdns.flatMap((name) => CDNS[name].feeds.map((source) => feeds.get(source).refresh())));
+
+    for (const source of sources) await this.intake.read(source, format);
+    // With too many to remember, addresses are checked as the replay comes to them.
+    if (this.checks.isFull) this.checks.clear();
+    await this.checks.run((done, total) => onProgress?.('checking', done, total));
+
+    const replay = new Replay(this.#gate, this.tallies);
+    let played = 0;
+    for (const batch of batches(this.sorter.sorted())) {
+      await this.#play(batch, replay);
+      played += batch.length;
+      onProgress?.('replaying', played, this.sorter.size);
+      await breathe();
+    }
+    replay.finish();
+  }
+
+  async #play(batch: string[], replay: Replay): Promise<void> {
+    const gate = this.#gate;
+    const { checks } = this;
+    const { evidence } = this.#options;
+    const requests = batch.map((text) => {
+      const end = evidence ? text.indexOf(BEFORE_LINE) : -1;
+      const visit = this.#packer.unpack(end < 0 ? text : text.slice(0, end));
+      const line = end < 0 ? undefined : text.slice(end + 1);
+      return { visit, line, client: gate.clients.resolve(visit), claim: gate.claims.find(visit.userAgent) };
+    });
+    if (checks.overflowed) {
+      if (checks.isFull) checks.clear();
+      for (const { claim, visit, client } of requests) if (claim) checks.want(claim, visit, client);
+      await checks.run(() => {});
+    }
+    for (const { visit, line, client, claim } of requests) {
+      const finding = claim && checks.find(claim, client);
+      const decided = finding ? gate.decideFound(visit, client, finding) : gate.decide(visit, client);
+      const decision = decided instanceof Promise ? await decided : decided;
+      replay.play(visit, client, decision);
+      if (line !== undefined && decision.identity === 'verified') evidence?.add(line, visit, client, decision, finding);
+    }
+  }
+}
+
+/** `gate` runs on an `auditPolicy`. */
+export async function audit(
+  gate: Gate,
+  sources: readonly LogSource[],
+  options: AuditOptions = {},
+): Promise<AuditResult> {
+  const job = new Audit(gate, options);
+  try {
+    await job.run(sources);
+  } finally {
+    job.sorter.close();
+  }
+  const { intake, checks } = job;
+  const { crawlers, robots, trustedProxies } = gate.policy;
+  const counted = job.tallies.report(crawlers);
+  if (checks.overflowed) counted.limits.push({ name: 'checks', limit: options.maxChecks ?? MAX_CHECKS });
+  const report: AuditReport = {
+    lines: intake.lines,
+    unreadable: intake.unreadable,
+    findings: findingsOf(counted, { unbelieved: intake.unbelieved }),
+    ...counted,
+    audit: {
+      files: sources.map(({ name }) => name),
+      damagedFiles: intake.damagedFiles,
+      unreadableLines: intake.unreadableLines,
+      checkedAt: new Date().toISOString(),
+      addressesChecked: checks.addressesChecked,
+      robots: robots.mode !== 'off',
+    },
+  };
+  const unusable = whyUnusable(intake, report, {
+    format: options.format !== undefined,
+    trusting: trustedProxies.length > 0,
+  });
+  return { report, unusable };
+}

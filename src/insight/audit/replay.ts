@@ -1,0 +1,60 @@
+import type { Gate } from '../../gate.ts';
+import type { Decision, Pace } from '../../model.ts';
+import type { Client } from '../../net/client.ts';
+import { MemoryStore } from '../../pacing/memory-store.ts';
+import { Pacer, type Turn } from '../../pacing/pacer.ts';
+import type { Tallies } from '../tallies/tallies.ts';
+import { LogClock } from './log-clock.ts';
+import type { LogVisit } from './log-visit.ts';
+
+/** Carries out decisions on the log's clock, with the gate's own pacer. Visits must come in the order of time. */
+export class Replay {
+  readonly #gate: Gate;
+  readonly #tallies: Tallies;
+  readonly #clock = new LogClock();
+  readonly #pacer = new Pacer(new MemoryStore(this.#clock), this.#clock);
+  #waiting = 0;
+
+  constructor(gate: Gate, tallies: Tallies) {
+    this.#gate = gate;
+    this.#tallies = tallies;
+  }
+
+  play(visit: LogVisit, client: Client, decision: Decision): void {
+    const { time, status, bytes, duration } = visit.entry;
+    this.#clock.advanceTo(time);
+    const { pace, action } = decision;
+    const refused = action !== 'allow' && action !== 'pace';
+    const record = { time, address: client.address?.text, visit, decision, status, bytes, wait: 0, refused };
+    // What the crawler did is counted in the log's order; what the policy makes of it, when that is known.
+    this.#tallies.addVisit(record);
+    const settle = (wait: number, turnedAway: boolean): void => {
+      record.wait = wait;
+      record.refused = turnedAway;
+      this.#tallies.addOutcome(record);
+      if (!turnedAway) this.#pacer.noteOrigin(status, duration);
+    };
+    if (pace) this.#queue(client, decision, pace, duration, settle);
+    else settle(0, refused);
+  }
+
+  /** Lets those who still wait have their turn, or give up. */
+  finish(): void {
+    while (this.#waiting > 0 && this.#clock.step());
+  }
+
+  #queue(
+    client: Client,
+    decision: Decision,
+    pace: Pace,
+    duration: number,
+    settle: (wait: number, refused: boolean) => void,
+  ): void {
+    this.#waiting++;
+    const turn: Turn = this.#pacer.enter(this.#gate.laneOf(decision, client), pace, ({ granted, wait }) => {
+      this.#waiting--;
+      settle(wait, !granted);
+      if (granted) this.#clock.after(Math.min(duration, pace.maxHold), () => turn.release());
+    });
+  }
+}
