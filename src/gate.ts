@@ -161,7 +161,7 @@ export class Gate {
     if (claim && (identity === 'spoofed' || identity === 'inconclusive')) {
       this.#hints.note(visit, client, claim.crawler, reason, this.#identifier);
     }
-    const robots = claim && this.#robots.check(visit, claim.robotsTokens);
+    const robots = claim && this.#robots.check(visit, claim.robotsTokens, identity === 'verified');
     if (robots instanceof Promise) return robots.then((found) => this.#rule(visit, client, finding, found, trace));
     return this.#rule(visit, client, finding, robots, trace);
   }

@@ -2,7 +2,7 @@ import { formatDuration } from '../config/values.ts';
 import type { Pace } from '../model.ts';
 
 /** A longer Crawl-delay counts as this: kept to the letter, it would take a site out of the index. */
-export const MAX_CRAWL_DELAY = 300_000;
+const MAX_CRAWL_DELAY = 300_000;
 
 /** The delays come from robots.txt files, so nothing else bounds their number. */
 const MAX_REMEMBERED = 1000;

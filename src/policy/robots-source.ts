@@ -173,10 +173,7 @@ export class RobotsSource {
           this.#fetches++;
           return downloadRobots(upstream, host, validators, signal).finally(() => this.#fetches--);
         },
-        parse: (download) => {
-          const unchanged = download.status === 200 && remote.value?.bytes.equals(download.body) && remote.value;
-          return unchanged || { robots: robotsOf(download), bytes: download.body };
-        },
+        parse: (download) => this.#parseAnswer(download),
         confirmed: ({ value }) => this.#resize(host, remote, value.bytes.length),
         failed: (error, failures) => this.#reportFailure({ host }, remote, error, failures),
       },
@@ -185,6 +182,14 @@ export class RobotsSource {
     const site: Site = { from: upstream.text, remote, first: undefined };
     awaitFirstCopy(site);
     return site;
+  }
+
+  /** Many origins give every host the same file, and parsed it is several times its size. So equal files share a copy. */
+  #parseAnswer(download: Download): Parsed {
+    const { status, body } = download;
+    const twin =
+      status === 200 ? [...this.#sites.values()].find(({ remote }) => remote.value?.bytes.equals(body)) : undefined;
+    return twin?.remote.value ?? { robots: robotsOf(download), bytes: body };
   }
 
   /** lru-cache weighs an entry again only when its value is another object. */

@@ -16,7 +16,7 @@ export interface Syntax {
 }
 
 /** Past either limit a target counts as a possible spelling of anything. */
-export const MAX_READINGS = 64;
+const MAX_READINGS = 64;
 const MAX_CHARACTERS = 512 * 1024;
 
 /** `unescape` gives one character per byte, whatever the encoding. What must stay escaped is escaped once more first. */
