@@ -8,7 +8,7 @@ COPY tsconfig.json LICENSE ./
 COPY config config
 COPY src src
 RUN npm run build \
- && npm ci --omit=dev --omit=peer --ignore-scripts --no-audit --no-fund \
+ && npm ci --omit=dev --ignore-scripts --no-audit --no-fund \
  && chmod -R a+rX . \
  && chmod a+x dist/cli/main.js \
  && rm -r src tsconfig.json package-lock.json

@@ -1,0 +1,16 @@
+# yaml-language-server: $schema=../spidergate.schema.json
+#
+# Search engines yes, AI training no. AI search, and fetches that a person asks for, still pass.
+#
+# Google and Apple train on what their search crawlers fetch, and no gate can tell the two uses apart.
+# To opt out there, disallow Google-Extended and Applebot-Extended in robots.txt.
+
+listen: 8080
+upstream: http://127.0.0.1:3000
+
+rules:
+  # Bytespider (Toutiao's search) and CCBot (Common Crawl) also gather training data, so this refuses them.
+  # To keep one, write: when: { kind: ai-training, not: { crawler: bytespider } }
+  - name: no-training
+    when: { kind: ai-training }
+    action: deny
