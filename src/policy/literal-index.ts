@@ -63,14 +63,14 @@ export class LiteralIndex<T> {
     }
   }
 
-  /** The run that the fewest other literals share. */
+  /** The run that the fewest other literals share; of equals the first, since endings such as `.com` are everywhere. */
   #rarest(literal: string, uses: Uint32Array): number {
     let rarest = 0;
     let fewest = Infinity;
     for (let i = 0, gram = 0; i < literal.length; i++) {
       gram = slide(gram, literal.charCodeAt(i));
       const count = uses[slot(gram, this.#shift)] as number;
-      if (i >= GRAM - 1 && count <= fewest) {
+      if (i >= GRAM - 1 && count < fewest) {
         rarest = gram;
         fewest = count;
       }

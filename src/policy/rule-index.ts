@@ -7,6 +7,7 @@ import type { Subject } from './subject.ts';
 
 /** Adds the positions of the rules that a visit may match. */
 type Finder = (subject: Subject, found: number[]) => void;
+type Value = Range['first'];
 type Entry<Key> = readonly [key: Key, position: number];
 
 export interface Indexable {
@@ -60,16 +61,19 @@ function byRange(entries: Entry<Range>[], family: 'number' | 'bigint'): Finder {
   const sorted = entries
     .filter(([range]) => typeof range.first === family)
     .sort(([a], [b]) => (a.first < b.first ? -1 : a.first > b.first ? 1 : a.prefix - b.prefix));
-  const firsts = sorted.map(([range]) => range.first);
-  const lasts = sorted.map(([range]) => range.last);
+  // Packed, a search touches a few cache lines and not a heap number at each step.
+  const packed = (values: Value[]): ArrayLike<Value> =>
+    family === 'number' ? Uint32Array.from(values as number[]) : values;
+  const firsts = packed(sorted.map(([range]) => range.first));
+  const lasts = packed(sorted.map(([range]) => range.last));
   const positions = Int32Array.from(sorted, ([, position]) => position);
   const parents = new Int32Array(sorted.length);
-  const enclosing = (start: number, value: Range['first']): number => {
+  const enclosing = (start: number, value: Value): number => {
     let at = start;
-    while (at >= 0 && (lasts[at] as Range['last']) < value) at = parents[at] as number;
+    while (at >= 0 && (lasts[at] as Value) < value) at = parents[at] as number;
     return at;
   };
-  for (const [at, first] of firsts.entries()) parents[at] = enclosing(at - 1, first);
+  for (const [at, [{ first }]] of sorted.entries()) parents[at] = enclosing(at - 1, first);
   return ({ facts }, found) => {
     const value = facts.address?.value;
     if (value === undefined || typeof value !== family) return;
