@@ -1,6 +1,9 @@
 import { existsSync } from 'node:fs';
 import { forwardAuthWarnings } from './forward-auth-warnings.ts';
+import type { When } from './rule-schema.ts';
 import type { Policy } from './schema.ts';
+
+const testsRobots = ({ robots, not = [] }: When): boolean => robots !== undefined || not.some(testsRobots);
 
 /** What is allowed, but probably not what its author meant. */
 export function policyWarnings(policy: Policy): string[] {
@@ -14,8 +17,8 @@ export function policyWarnings(policy: Policy): string[] {
       'Fastly passes on a Fastly-Client-IP that a client sends: overwrite it in VCL, or use x-forwarded-for',
     );
   }
-  if (policy.robots.mode === 'off' && policy.rules.some(({ when }) => when.robots)) {
-    warnings.push('a rule tests `robots`, but robots.mode is off, so it never matches');
+  if (policy.robots.mode === 'off' && policy.rules.some(({ when }) => testsRobots(when))) {
+    warnings.push('a rule tests `robots`, but robots.mode is off, so that condition never holds');
   }
   // Only a warning, since a policy is often checked on another machine than the one that runs it.
   const files = [policy.tls?.cert, policy.tls?.key, policy.robots.file, ...policy.ownSources];

@@ -228,9 +228,12 @@ describe('spidergate check', () => {
   });
 
   it('prints the policy with the built-in values, and warns of what cannot work', async () => {
-    const cwd = tempDir({ 'spidergate.yaml': 'clientIpHeader: x-real-ip\nrobots: { file: missing.txt }' });
+    const cwd = tempDir({
+      'spidergate.yaml':
+        'clientIpHeader: x-real-ip\nrobots: { file: missing.txt }\nrules: [{ when: { not: { robots: allowed } }, action: deny }]',
+    });
     const { stdout, stderr } = await runCli(['check', '--print'], { cwd });
     expect(stdout).toMatch(/interval: 3s.*baidu\.jp/s);
-    expect(stderr).toMatch(/trustedProxies is empty.*no file .*missing.txt/s);
+    expect(stderr).toMatch(/trustedProxies is empty.*robots.mode is off.*no file .*missing.txt/s);
   });
 });
