@@ -53,6 +53,25 @@ withSiteOptions(command('check', 'validate the policy', () => import('./check.ts
   'show it merged with the built-in values',
 );
 
+command('verify', 'which crawler is this address? Shows both DNS steps', () => import('./verify.ts'))
+  .argument('[ip...]', 'addresses (default: a list on standard input)')
+  .option('--crawler <id>', 'ask about this crawler alone');
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+withSiteOptions(command('explain', 'what would this visit get, and why?', () => import('./explain.ts')))
+  .option('--ip <address>', "the client's address")
+  .option('--ua <text>', 'its User-Agent')
+  .option('--url <url>', 'a path or a whole URL (default: /)')
+  .option('--method <method>', 'the HTTP method (default: GET)')
+  .option('-H, --header <header>', '"Name: value"; may be repeated', collect)
+  .option('--peer <address>', 'the proxy that connects to the gate, or unix; it passes --ip on in clientIpHeader');
+
+withSiteOptions(command('doctor', 'am I blocking Baidu, or another search engine?', () => import('./doctor.ts')))
+  .option('--host <name>', "the site's name, such as www.example.com")
+  .option('--url <url>', 'a page to check in place of the home page: a path or a whole URL')
+  .option('-H, --header <header>', '"Name: value" that your CDN or proxy adds; may be repeated', collect);
+
 withSiteOptions(command('health', 'ask the gate on this machine whether it is up', () => import('./health.ts')));
 
 command('audit', 'read access logs, and say who really crawled', () => import('./audit.ts'))
@@ -87,3 +106,6 @@ try {
     process.exitCode = error instanceof UsageError || name === 'PolicyError' ? 2 : 1;
   }
 }
+
+// An abandoned download may go on connecting for seconds. The command is over once its output is written.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));

@@ -1,0 +1,119 @@
+import { existsSync } from 'node:fs';
+import pLimit from 'p-limit';
+import { loadPolicy } from '../config/load.ts';
+import { PolicyError } from '../config/problems.ts';
+import type { Policy } from '../config/schema.ts';
+import type { Upstream } from '../model.ts';
+import { fromBytes } from '../policy/bytes.ts';
+import { Rules } from '../policy/rules.ts';
+import { type PolicyFlags, policyFileOf, policyOf, printable, UsageError } from './common.ts';
+import { checkAccess } from './doctor/access.ts';
+import { checkDeployment } from './doctor/deployment.ts';
+import { error, skipped } from './doctor/finding.ts';
+import { checkOrigin, checkRuleUpstreams } from './doctor/origin.ts';
+import { report, type Section } from './doctor/report.ts';
+import { checkFeeds, checkResolver } from './doctor/resolver.ts';
+import { checkOriginRobots, checkRobotsFile } from './doctor/robots.ts';
+import { checkRules } from './doctor/rules.ts';
+import { type Clinic, type Site, sitesOf } from './doctor/sites.ts';
+import { withOfflineGate } from './offline-gate.ts';
+import { headerOf, type Place, placeOf } from './request.ts';
+import { Progress } from './terminal.ts';
+
+const SITES_AT_ONCE = 4;
+
+interface DoctorFlags extends PolicyFlags {
+  readonly host?: string;
+  readonly url?: string;
+  readonly header?: readonly string[];
+}
+
+function placeAsked({ host, url = '/' }: DoctorFlags): Place {
+  const place = placeOf(url);
+  const { pathname, search } = new URL(`http://host${fromBytes(place.target)}`);
+  const target = pathname + search;
+  if (host === undefined) return { ...place, target };
+  const site = URL.parse(`http://${host}`);
+  if (!site || site.href !== `http://${site.host}/`) {
+    throw new UsageError(`--host takes a name such as www.example.com, not "${printable(host)}"; for a URL, use --url`);
+  }
+  return { ...place, target, host: site.host };
+}
+
+/** A `forwardAuth` policy may have no upstream, so there `--upstream` only says where doctor finds the site. */
+function load({ upstream, ...flags }: DoctorFlags): [Policy, Upstream | undefined] {
+  const own = policyOf(flags);
+  if (upstream === undefined) return [own, own.upstream];
+  const site = loadPolicy({}, [{ source: '--upstream', path: ['upstream'], value: upstream }]).upstream;
+  return [own.forwardAuth ? own : { ...own, upstream: site }, site];
+}
+
+async function checkSite(clinic: Clinic, site: Site): Promise<Section[]> {
+  const { label, upstream } = site;
+  const { forwardAuth, hosts } = clinic.policy;
+  if (!upstream) {
+    const cause = forwardAuth ? `With forwardAuth, only ${forwardAuth} knows the origin` : 'The policy has no upstream';
+    const finding =
+      Object.keys(hosts).length > 0
+        ? error('site-not-served', `No site is served as ${label}, so the gate answers 421.`, 'Add it to `hosts`.')
+        : skipped(
+            'origin-untested',
+            `${cause}, so its answers and its robots.txt were not checked.`,
+            'Name it: doctor --upstream http://127.0.0.1:3000',
+          );
+    return [{ check: 'origin', site: label, findings: [finding] }];
+  }
+  const [findings, up] = await checkOrigin(clinic, site, upstream);
+  const robots = up
+    ? await checkOriginRobots(clinic, site, upstream)
+    : [skipped('robots-untested', 'Not checked, since the origin gives no answer.')];
+  return [
+    { check: 'origin', site: label, findings },
+    { check: 'robots', site: label, findings: robots },
+  ];
+}
+
+async function examine(clinic: Clinic, sites: readonly Site[], asked: Place): Promise<Section[]> {
+  const { gate, policy } = clinic;
+  const { file } = policy.robots;
+  const limit = pLimit(SITES_AT_ONCE);
+  let done = 0;
+  const progress = new Progress(() => `Checking… ${done} of ${sites.length} sites`);
+  const [resolver, feeds, ruleUpstreams, ownFile, ...ofSites] = await Promise.all([
+    checkResolver(gate),
+    checkFeeds(gate),
+    checkRuleUpstreams(clinic),
+    file ? checkRobotsFile(clinic, file, asked.target) : [],
+    ...sites.map((site) => limit(() => checkSite(clinic, site).finally(() => done++))),
+  ]).finally(() => progress.stop());
+  return [
+    { check: 'verification', findings: [...resolver, ...feeds] },
+    ...ofSites.flat(),
+    { check: 'robots', site: file, findings: ownFile },
+    { check: 'policy', findings: [...checkAccess(clinic, sites), ...checkRules(clinic), ...ruleUpstreams] },
+    { check: 'deployment', findings: [...checkDeployment(gate, policy)] },
+  ];
+}
+
+export async function run(_args: string[], flags: DoctorFlags): Promise<number> {
+  const asked = placeAsked(flags);
+  const headers = (flags.header ?? []).map(headerOf);
+  let policy: Policy;
+  let upstream: Upstream | undefined;
+  try {
+    [policy, upstream] = load(flags);
+  } catch (cause) {
+    // A fault in the file is a finding. One in a flag, or a file that is not there, is a wrong call.
+    const file = policyFileOf(flags);
+    const inFile = cause instanceof PolicyError && cause.problems.every((problem) => problem.file === file);
+    if (!inFile || !file || !existsSync(file)) throw cause;
+    const findings = cause.message
+      .split('\n')
+      .map((line) => error('policy-invalid', line, 'Correct it: the gate cannot start.'));
+    return report([{ check: 'policy', findings }], flags.json);
+  }
+  const sections = await withOfflineGate(policy, (gate) =>
+    examine({ gate, policy, rules: new Rules(policy), headers }, sitesOf(policy, asked, upstream), asked),
+  );
+  return report(sections, flags.json);
+}

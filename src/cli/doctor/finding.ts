@@ -1,0 +1,61 @@
+export interface Finding {
+  /** Stable, for scripts. */
+  readonly code: string;
+  /** An `error` blocks a search engine or breaks the gate. `skipped` could not be checked. */
+  readonly level: 'ok' | 'skipped' | 'warning' | 'error';
+  /** May quote a robots.txt or an origin, so escape it before showing it. */
+  readonly message: string;
+  /** What to change. Every warning and error has one. */
+  readonly fix?: string | undefined;
+}
+
+const MAX_NAMED = 6;
+const MAX_ALIKE = 10;
+const LONGEST_QUOTE = 120;
+
+export const ok = (code: string, message: string): Finding => ({ code, level: 'ok', message });
+
+export function skipped(code: string, message: string, fix?: string): Finding {
+  return { code, level: 'skipped', message, fix };
+}
+
+export function problem(blocks: boolean, code: string, message: string, fix: string): Finding {
+  return { code, level: blocks ? 'error' : 'warning', message, fix };
+}
+
+export const warning = (code: string, message: string, fix: string): Finding => problem(false, code, message, fix);
+export const error = (code: string, message: string, fix: string): Finding => problem(true, code, message, fix);
+
+export function orElse(findings: Iterable<Finding>, allIsWell: Finding): Finding[] {
+  const found = [...findings];
+  return found.length > 0 ? found : [allIsWell];
+}
+
+/** The first few of many warnings of one sort, and the number of the rest. */
+export function capped(warnings: readonly Finding[]): Finding[] {
+  const next = warnings[MAX_ALIKE];
+  if (!next) return [...warnings];
+  const rest = `There are ${warnings.length - MAX_ALIKE} more like these.`;
+  return [...warnings.slice(0, MAX_ALIKE), warning(next.code, rest, 'Mend those above, and run doctor again.')];
+}
+
+/** "a, b and c"; of a long list, the first few. */
+export function listed(items: Iterable<string>): string {
+  const all = [...new Set(items)];
+  const shown = all.length > MAX_NAMED ? [...all.slice(0, MAX_NAMED - 1), `${all.length - MAX_NAMED + 1} more`] : all;
+  return new Intl.ListFormat('en-GB').format(shown);
+}
+
+export function quoted(text: string): string {
+  return `"${text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text}"`;
+}
+
+/** Items that share a cause make one finding. */
+export function groupedBy<T>(items: Iterable<T>, causeOf: (item: T) => unknown): [T, ...T[]][] {
+  const groups = new Map<unknown, [T, ...T[]]>();
+  for (const item of items) {
+    const cause = causeOf(item);
+    if (!groups.get(cause)?.push(item)) groups.set(cause, [item]);
+  }
+  return [...groups.values()];
+}

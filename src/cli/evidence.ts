@@ -1,0 +1,105 @@
+import type { Crawler } from '../config/crawler-schema.ts';
+import { within } from '../deadline.ts';
+import type { Gate } from '../gate.ts';
+import type { Lookup, NameCheck } from '../identity/lookup.ts';
+import { shownSource } from '../identity/sources.ts';
+import type { Address } from '../net/address.ts';
+import { RangeSet } from '../net/ranges.ts';
+import { printable } from './common.ts';
+import { hanging, paint } from './terminal.ts';
+
+/** How long a command waits for published lists, in milliseconds. */
+export const FEED_PATIENCE = 3000;
+
+export const BROKEN_RESOLVER =
+  'The DNS resolver is broken: it gives no name for any of dns.canaries, so its silence proves nothing.';
+export const RESOLVER_FIX =
+  'Set dns.servers (or --dns-servers) to a resolver that does reverse look-ups, such as 223.5.5.5 or 1.1.1.1.';
+
+export type Row = readonly [label: string, text: string];
+
+/** A label and its text on each line. The text must be printable already. */
+export function formatRows(rows: readonly Row[], margin = ''): string {
+  const width = 13;
+  const lines = rows.map(([label, text]) =>
+    hanging(margin + paint('dim', label.padEnd(width)), margin.length + width, text),
+  );
+  return lines.join('\n');
+}
+
+/** Fetches each list once. Ends when all have had their say, or are no longer worth waiting for. */
+export async function fetchFeeds(gate: Gate, sources: readonly string[], patience = FEED_PATIENCE): Promise<void> {
+  await within(patience, Promise.all(sources.map((source) => gate.feeds.get(source).refresh())), undefined);
+}
+
+/** Why a list is not at hand, if it is not. */
+export function feedProblem(gate: Gate, source: string): string | undefined {
+  const { enabled, ranges } = gate.feeds.get(source);
+  if (ranges) return undefined;
+  if (!enabled) return 'fetchFeeds is off';
+  return gate.feeds.status().find((each) => each.source === shownSource(source))?.error ?? 'no answer in time';
+}
+
+export interface ListCheck {
+  readonly list: 'ranges' | 'networks' | 'feed';
+  readonly source?: string;
+  /** Null if the list is not at hand. */
+  readonly listed: boolean | null;
+  readonly error?: string | undefined;
+}
+
+/** Looks addresses up in one crawler's lists. */
+export function listChecker(gate: Gate, crawler: Crawler): (address: Address) => ListCheck[] {
+  const fixed = (['ranges', 'networks'] as const)
+    .filter((list) => crawler[list].length > 0)
+    .map((list) => ({ list, set: new RangeSet(crawler[list]) }));
+  return (address) => [
+    ...fixed.map(({ list, set }) => ({ list, listed: set.has(address) })),
+    ...crawler.feeds.map((source) => ({
+      list: 'feed' as const,
+      source: shownSource(source),
+      listed: gate.feeds.get(source).ranges?.has(address) ?? null,
+      error: feedProblem(gate, source),
+    })),
+  ];
+}
+
+export function listRows(checks: readonly ListCheck[], { name }: Crawler): Row[] {
+  return checks.map(({ list, source, listed, error }): Row => {
+    const where = listed ? 'in' : 'not in';
+    if (list === 'ranges') return ['Ranges', printable(`${where} the ranges of ${name}`)];
+    if (list === 'networks') return ['Networks', printable(`${where} a known network of ${name}`)];
+    return ['Feed', printable(error ? `not read (${error}): ${source}` : `${where} ${source}`)];
+  });
+}
+
+const NO_NAME: Readonly<Record<Lookup['ptr'], string>> = {
+  found: '',
+  none: 'no name',
+  failed: 'no answer',
+  busy: 'not asked',
+  'resolver-broken': 'no answer: the resolver is broken',
+};
+
+function forwardAnswer({ forward, addresses }: NameCheck): string {
+  return addresses.join(', ') || (forward === 'none' ? 'no address' : 'no answer');
+}
+
+/** The two steps that Baidu describes: from the address to its name, and from that name back. */
+export function dnsRows({ text }: Address, { ptr, names }: Lookup): Row[] {
+  const reverse = names.map(({ name }) => printable(name)).join(', ') || NO_NAME[ptr];
+  const forward = names.map((check): Row => {
+    const name = printable(check.name);
+    if (check.forward === 'unasked') return ['Forward DNS', `not asked: ${name} is under no crawler's domain`];
+    const remark = { match: ', the same address', mismatch: ', another address' }[check.forward as string] ?? '';
+    return ['Forward DNS', `${name} → ${forwardAnswer(check)}${remark}`];
+  });
+  return [['Reverse DNS', `${text} → ${reverse}`], ...forward];
+}
+
+/** Both steps in a few words, for the name that tells most. */
+export function dnsChain({ ptr, names }: Lookup): string {
+  const check = names.find(({ forward }) => forward === 'match') ?? names[0];
+  if (!check) return NO_NAME[ptr];
+  return printable(check.name) + (check.forward === 'unasked' ? '' : ` → ${forwardAnswer(check)}`);
+}

@@ -1,0 +1,71 @@
+import { formatDuration } from '../../config/values.ts';
+import { FIXES } from '../../identity/deployment-hints.ts';
+import { type Pace, REASONS } from '../../model.ts';
+import { fromBytes } from '../../policy/bytes.ts';
+import { printable } from '../common.ts';
+import { BROKEN_RESOLVER, dnsRows, listRows, RESOLVER_FIX, type Row } from '../evidence.ts';
+import { IDENTITY_STYLES, paint } from '../terminal.ts';
+import type { Account } from './account.ts';
+
+const shown = (bytes: string): string => printable(fromBytes(bytes));
+
+function describePace({ name, concurrency, interval, maxWait }: Pace): string {
+  const limits = [
+    concurrency && `${concurrency} at a time`,
+    interval && `starts ${formatDuration(interval)} apart`,
+    `waits up to ${formatDuration(maxWait)}`,
+  ];
+  return `"${name}": ${limits.filter(Boolean).join(', ')}`;
+}
+
+function describeClaim({ claim, decision }: Account): string {
+  if (!claim) return 'none';
+  const by = decision.reason === 'signed' ? 'its signature' : `"${claim.token}" in the User-Agent`;
+  return printable(`${claim.crawler.name} (${claim.crawler.id}), by ${by}`);
+}
+
+function describeRobots({ robots }: Account): string {
+  if (typeof robots === 'string') return robots;
+  const { answer, line, crawlDelay } = robots;
+  const cause = line ? ` by line ${line.number}, "${line.text}"` : ': no line matches';
+  return `${answer}${cause}${crawlDelay ? `; Crawl-delay is ${formatDuration(crawlDelay)}` : ''}`;
+}
+
+function describeAction({ decision, refusal, upstream, misdirected, observing, letIn }: Account): string {
+  const { action, pace, rule } = decision;
+  const parts = [`, by rule ${rule}`];
+  if (pace) parts.push(`; pace ${describePace(pace)}`);
+  if (observing && action !== 'allow') parts.push('; not carried out, because mode is observe');
+  else if (refusal) parts.push(`; answered ${refusal.status}`);
+  if (misdirected) parts.push('; answered 421, because no site is served under this host name');
+  if (upstream) parts.push(`; forwarded to ${upstream.text}`);
+  return paint(letIn ? 'green' : 'red', action) + printable(parts.join(''));
+}
+
+function evidenceRows({ claim, client, lookup, lists, decision }: Account): Row[] {
+  if (!claim || !client.address) return [];
+  const rows = listRows(lists, claim.crawler);
+  const { domains } = claim.crawler;
+  if (lookup) rows.push(['Domains', domains.join(', ')], ...dnsRows(client.address, lookup));
+  else if (domains.length > 0) rows.push(['DNS', `not asked${decision.crawler ? ': there is proof already' : ''}`]);
+  return rows;
+}
+
+/** The steps of the pipeline, in its order. */
+export function rowsOf(account: Account): Row[] {
+  const { visit, client, trust, rules, decision } = account;
+  const { identity, reason } = decision;
+  const fix = reason === 'resolver-broken' ? `${BROKEN_RESOLVER} ${RESOLVER_FIX}` : FIXES[reason];
+  return [
+    ['Request', shown(`${visit.method} ${visit.host}${visit.target}`)],
+    ['User-Agent', shown(visit.userAgent) || 'none'],
+    ['Client', `${client.address?.text ?? 'unknown'} (${shown(trust)})`],
+    ['Claim', describeClaim(account)],
+    ...evidenceRows(account),
+    ['Identity', `${paint(IDENTITY_STYLES[identity], identity)}: ${REASONS[reason].text} (${reason})`],
+    ...(fix ? [['Fix', fix] as const] : []),
+    ['robots.txt', printable(describeRobots(account))],
+    ...rules.map(({ rule, outcome, why }): Row => ['Rule', printable(`${rule}: ${outcome.replace('-', ' ')}; ${why}`)]),
+    ['Action', describeAction(account)],
+  ];
+}

@@ -1,0 +1,49 @@
+import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { splitAbsoluteTarget } from '../adapters/visit.ts';
+import type { Visit } from '../model.ts';
+import type { Address } from '../net/address.ts';
+import { toBytes } from '../policy/bytes.ts';
+import { printable, UsageError } from './common.ts';
+
+export type Header = readonly [name: string, value: string];
+
+export type Place = Pick<Visit, 'host' | 'target' | 'secure'>;
+
+export const HOME: Place = { host: '', target: '/', secure: false };
+
+/** A request that no client sent. */
+export function visitOf(peer: string | undefined, place: Place, headers: readonly Header[], method = 'GET'): Visit {
+  const header = (wanted: string): string | undefined => {
+    const values = headers.filter(([name]) => name.toLowerCase() === wanted).map(([, value]) => value);
+    return values.length > 0 ? values.join(', ') : undefined;
+  };
+  return { peer, method, ...place, userAgent: header('user-agent') ?? '', header };
+}
+
+/** An address as a proxy writes it into the header of that name. */
+export function forwardingHeader(name: string, { text, value }: Address): Header {
+  const node = typeof value === 'number' ? text : `[${text}]`;
+  return [name, name === 'forwarded' ? `for="${node}"` : name === 'cloudfront-viewer-address' ? `${node}:443` : text];
+}
+
+/** Reads `--url`. The path stays as typed, dot segments and all, since its spelling may be the question. */
+export function placeOf(text: string): Place {
+  const sent = toBytes(text.trim().replace(/#.*/s, ''));
+  if (sent.startsWith('/')) return { ...HOME, target: sent };
+  const url = /^https?:\/\//i.test(sent) ? URL.parse(text) : null;
+  const target = splitAbsoluteTarget(sent)?.target;
+  if (url && target) return { host: url.host, target, secure: url.protocol === 'https:' };
+  throw new UsageError(`--url takes a path or a whole URL, such as https://example.com/page, not "${printable(text)}"`);
+}
+
+/** Reads `--header`. An error quotes nothing, since the value may be a secret. */
+export function headerOf(text: string): Header {
+  const [, name = '', value = ''] = /^([^:]*):(.*)$/s.exec(toBytes(text)) ?? [];
+  try {
+    validateHeaderName(name);
+    validateHeaderValue(name, value);
+  } catch {
+    throw new UsageError('--header takes "Name: value", with no control character');
+  }
+  return [name, value.replace(/^[ \t]+|[ \t]+$/g, '')];
+}

@@ -1,0 +1,54 @@
+import { REASONS } from '../../model.ts';
+import { printable } from '../common.ts';
+import { dnsChain, dnsRows, formatRows, listRows, type Row } from '../evidence.ts';
+import { IDENTITY_STYLES, paint } from '../terminal.ts';
+import type { Answer } from './verifier.ts';
+
+const NO_CRAWLER = 'no-crawler';
+const VERDICT_WIDTH = 14;
+const CRAWLER_WIDTH = 19;
+
+/** An address that points to no crawler has claimed nothing, so it is not called spoofed. */
+export function verdictOf({ reason, claim }: Answer): string {
+  const { identity } = REASONS[reason];
+  return identity === 'spoofed' && !claim ? NO_CRAWLER : identity;
+}
+
+function painted(answer: Answer, width = 0): string {
+  return paint(IDENTITY_STYLES[REASONS[answer.reason].identity], verdictOf(answer).padEnd(width));
+}
+
+export function asLine(answer: Answer): string {
+  const { address, claim, lookup, reason } = answer;
+  const steps = lookup ? `${address.text} → ${dnsChain(lookup)}` : address.text;
+  return `${painted(answer, VERDICT_WIDTH)}${(claim?.id ?? '-').padEnd(CRAWLER_WIDTH)} ${steps} (${reason})\n`;
+}
+
+export function asBlock(answer: Answer): string {
+  const { address, claim, proved, lookup, lists, reason } = answer;
+  const rows: Row[] = lookup ? dnsRows(address, lookup) : [];
+  if (claim) rows.push(...listRows(lists, claim));
+  else rows.push(['Lists', 'in no ranges or feed at hand']);
+  const others = proved.filter((crawler) => crawler !== claim).map(({ id }) => id);
+  if (others.length > 0) rows.push(['Also proves', others.join(', ')]);
+  const why = claim ? REASONS[reason].text : REASONS[reason].text.replace("not the crawler's", "no known crawler's");
+  rows.push(['Reason', `${why} (${reason})`]);
+  const who = claim ? ` ${printable(claim.name)} (${claim.id})` : '';
+  return `${paint('bold', address.text)}  ${painted(answer)}${who}\n${formatRows(rows, '  ')}\n`;
+}
+
+export function asJson({ address, claim, proved, lookup, lists, reason }: Answer): object {
+  const { identity } = REASONS[reason];
+  const verified = identity === 'verified';
+  return {
+    address: address.text,
+    verified,
+    crawler: (verified && claim?.id) || null,
+    crawlers: proved.map(({ id }) => id),
+    claim: claim?.id ?? null,
+    identity,
+    reason,
+    dns: lookup ?? null,
+    lists,
+  };
+}
