@@ -51,7 +51,6 @@ export const caddy: Contender = (setting) => {
   const text = `{
   admin off
   auto_https off
-  persist_config off
   servers {
     trusted_proxies static 127.0.0.1/32
   }

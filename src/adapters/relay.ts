@@ -1,11 +1,11 @@
 import diagnostics from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Socket } from 'node:net';
 import { performance } from 'node:perf_hooks';
 import { type Duplex, PassThrough } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import type { Logger, Upstream } from '../model.ts';
 import { answer } from './answer.ts';
+import { cut, Delivery } from './delivery.ts';
 import { headText } from './header-names.ts';
 import type { OriginConnection, OriginPool } from './origin-pool.ts';
 import { ResponseHead, reasonPhrase } from './response-head.ts';
@@ -28,13 +28,8 @@ export type Cargo = 'none' | 'body' | 'websocket';
 const IDEMPOTENT = new Set(['GET', 'HEAD', 'OPTIONS', 'TRACE', 'PUT', 'DELETE']);
 const CLOSED = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
 const TIMED_OUT = new Set(['UND_ERR_CONNECT_TIMEOUT', 'UND_ERR_HEADERS_TIMEOUT', 'ETIMEDOUT']);
-const NOTHING = Buffer.alloc(0);
 
 function ignore(): void {}
-
-function flushHead(relay: Relay): void {
-  relay.flushHead();
-}
 
 /**
  * One request on its way to the origin, and the answer on its way back. It has undici's raw callbacks, since the newer
@@ -51,15 +46,10 @@ export class Relay implements Dispatcher.DispatchHandler {
   /** Undefined once the origin's part is over, whereupon undici's callbacks are ignored. */
   #connection: OriginConnection | undefined;
   #upload: PassThrough | undefined;
-  #resume: () => void = ignore;
   #heard = false;
   #status = 0;
-  #bytes = 0;
-  /** The announced length of the body, or -1. */
-  #length = -1;
+  #delivery: Delivery | undefined;
   #endsWithConnection = false;
-  #hasBody = true;
-  #watchesDrain = false;
 
   constructor(
     request: IncomingMessage,
@@ -125,39 +115,18 @@ export class Relay implements Dispatcher.DispatchHandler {
       throw new Error('the origin used a transfer coding other than chunked');
     }
     if (this.#exchange.private) head.makePrivate();
-    this.#hasBody = status !== 204 && status !== 304 && this.#request.method !== 'HEAD';
-    head.writeTo(response, status, reason, this.#hasBody);
-    this.#resume = resume;
-    this.#length = head.length === undefined ? -1 : Number(head.length);
+    const hasBody = status !== 204 && status !== 304 && this.#request.method !== 'HEAD';
+    head.writeTo(response, status, reason, hasBody);
     this.#endsWithConnection = head.length === undefined && head.coding === undefined;
     this.#answered(status);
+    if (hasBody) this.#delivery = new Delivery(response, resume);
     // Not left to onComplete: undici fails a 304 that states the length of the body it stands for.
-    if (this.#hasBody) process.nextTick(flushHead, this);
     else response.end();
     return true;
   }
 
-  /** Sends a head that came with no body, as that of an event stream does. flushHeaders would write it as UTF-8. */
-  flushHead(): void {
-    if (this.#bytes === 0 && this.#connection) this.#response.write(NOTHING);
-  }
-
   onData(chunk: Buffer): boolean {
-    if (!this.#connection || !this.#hasBody || chunk.length === 0) return true;
-    const response = this.#response;
-    this.#bytes += chunk.length;
-    if (this.#bytes === this.#length) {
-      response.end(chunk);
-      return true;
-    }
-    if (response.write(chunk)) return true;
-    if (!this.#watchesDrain) response.on('drain', this.#onDrain.bind(this));
-    this.#watchesDrain = true;
-    return false;
-  }
-
-  #onDrain(): void {
-    if (this.#connection) this.#resume();
+    return this.#connection && this.#delivery ? this.#delivery.write(chunk) : true;
   }
 
   onComplete(trailers: string[] | Buffer[] | null): void {
@@ -167,7 +136,7 @@ export class Relay implements Dispatcher.DispatchHandler {
     if (this.#endsWithConnection && connection.socket?.errored) throw connection.socket.errored;
     const response = this.#response;
     if (trailers?.length) response.addTrailers(pairs(new ResponseHead(trailers as Buffer[]).headers));
-    if (!response.writableEnded) response.end();
+    this.#delivery?.end();
     this.#connection = undefined;
     this.#pool.release(connection);
     this.#dropUpload();
@@ -201,6 +170,7 @@ export class Relay implements Dispatcher.DispatchHandler {
     const fields = { upstream: this.#pool.upstream.text, code: error.code, error: error.message };
     if (response.headersSent) {
       this.#log.warn(fields, 'the origin broke off its answer');
+      this.#delivery?.flush();
       cut(response);
     } else if (TIMED_OUT.has(code)) {
       this.#log.error(fields, 'the origin did not answer in time');
@@ -226,7 +196,7 @@ export class Relay implements Dispatcher.DispatchHandler {
     this.#leaveOrigin();
     const response = this.#response;
     // A host app's own time-out may have answered in the origin's place.
-    this.#exchange.ended(this.#status || (response.headersSent ? response.statusCode : 0), this.#bytes);
+    this.#exchange.ended(this.#status || (response.headersSent ? response.statusCode : 0), this.#delivery?.bytes ?? 0);
   }
 
   #leaveOrigin(): void {
@@ -245,13 +215,6 @@ export class Relay implements Dispatcher.DispatchHandler {
 
 function pairs(headers: readonly string[]): [string, string][] {
   return headers.flatMap((name, i) => (i % 2 === 0 ? [[name, headers[i + 1]] as [string, string]] : []));
-}
-
-/** Ends an answer so that it cannot pass for a whole one. To an HTTP/1.0 client, only a reset says so. */
-function cut(response: ServerResponse): void {
-  const socket: (Socket & { encrypted?: true }) | null = response.socket;
-  if (!response.useChunkedEncodingByDefault && socket?.remotePort && !socket.encrypted) socket.resetAndDestroy();
-  else response.destroy();
 }
 
 /** undici refuses the target of `OPTIONS *`, so it is put in once the request has passed undici's checks. */

@@ -9,6 +9,21 @@ const roles = byName((name) => OWN_ROLES.find((role) => role === name) ?? (HOP_B
 const CACHING = /^((.+-)?cache-control|surrogate-control|edge-control|x-accel-expires)$/i;
 const RESTRICTIONS = ['no-store', 'no-cache', 'no-transform'];
 
+const LONGEST_RECENT = 64;
+const recent = new Array<string>(1024).fill('');
+
+/** A site repeats most of its headers. Comparing bytes with a recent text costs less than making the text anew. */
+function textOf(bytes: Buffer): string {
+  const { length } = bytes;
+  if (length === 0 || length > LONGEST_RECENT) return bytes.toString('latin1');
+  const slot = (length * 131 + (bytes[0] as number) * 31 + (bytes[length - 1] as number)) & (recent.length - 1);
+  const text = recent[slot] as string;
+  let same = 0;
+  if (text.length === length) while (same < length && text.charCodeAt(same) === bytes[same]) same++;
+  if (same < length) recent[slot] = bytes.toString('latin1');
+  return recent[slot] as string;
+}
+
 /** The headers of an origin's answer, sorted into what passes on and what frames the body. */
 export class ResponseHead {
   /** The end-to-end headers, as a flat list. */
@@ -23,8 +38,8 @@ export class ResponseHead {
   constructor(raw: readonly Buffer[]) {
     let named: Set<string> | undefined;
     for (let i = 0; i < raw.length; i += 2) {
-      const name = (raw[i] as Buffer).toString('latin1');
-      const value = (raw[i + 1] as Buffer).toString('latin1');
+      const name = textOf(raw[i] as Buffer);
+      const value = textOf(raw[i + 1] as Buffer);
       switch (roles(name)) {
         case 'plain':
           this.headers.push(name, value);
