@@ -1,4 +1,4 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import { IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Verdict } from '../model.ts';
 import { answer } from './answer.ts';
@@ -39,6 +39,7 @@ interface ExpressRequest extends IncomingMessage {
 
 /** The gate as middleware for Express 4 and 5, Connect and plain node:http. Throws a PolicyError if the policy is bad. */
 export default function spidergate(options: GateOptions = {}): Middleware {
+  if (options instanceof IncomingMessage) throw new TypeError('call it first: app.use(spidergate({ config }))');
   const door = new AppDoor(options);
   const trust = new TrustCheck(door.gate, "Express's trust proxy");
 

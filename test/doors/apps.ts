@@ -84,8 +84,8 @@ export const DOORS = {
     });
     return { ...door, origin };
   },
-  'Express 4': withMiddleware((gate, serve) => express4().use(gate, serve)),
-  'Express 5': withMiddleware((gate, serve) => express5().use(gate, serve)),
+  'Express 4': withMiddleware((gate, serve) => express4().disable('x-powered-by').use(gate, serve)),
+  'Express 5': withMiddleware((gate, serve) => express5().disable('x-powered-by').use(gate, serve)),
   Connect: withMiddleware((gate, serve) => connect().use(gate).use(serve)),
   'node:http': withMiddleware(
     (gate, serve) => (request, response) => gate(request, response, () => serve(request, response)),

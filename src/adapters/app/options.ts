@@ -46,9 +46,6 @@ export function openGate(options: GateOptions): Gate {
   const policy = loadPolicy(options.config ?? {});
   const log = options.logger ?? consoleLog(policy);
   for (const warning of policyWarnings(policy)) log.warn({}, warning);
-  if (policy.robots.mode !== 'off' && !policy.robots.file && !hasSite(policy)) {
-    log.warn({}, 'robots.mode is on, but there is no upstream to fetch robots.txt from: set robots.file');
-  }
   return new Gate(policy, log);
 }
 

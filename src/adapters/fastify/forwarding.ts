@@ -60,7 +60,7 @@ function relay(from: FastifyReply['from'], passage: AppPassage, reply: FastifyRe
       reply.raw.statusCode = head.status;
       reply.raw.statusMessage = head.reason ?? '';
       // The forwarder reads off an upload that the origin did not wait for, so the connection can stay.
-      reply.removeHeader('connection');
+      if (!passage.request.complete && reply.raw.shouldKeepAlive) reply.header('connection', 'keep-alive');
       flushHeadOnPipe(reply);
       reply.send(stream);
     },

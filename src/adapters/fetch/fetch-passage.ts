@@ -45,7 +45,10 @@ export class FetchPassage extends Passage {
     });
     if (refusal) return refusal;
     let status = 0;
-    if (this.awaitsEnd) this.#onAbort(() => this.ended(status, this.#bytes));
+    if (this.awaitsEnd) {
+      this.#onAbort(() => this.ended(status, this.#bytes));
+      if (this.#request.signal.aborted) return new Response(null, { status: CLIENT_LEFT });
+    }
     const start = performance.now();
     try {
       const response = await handler(withVerdict(this.#request, this.decision), verdictOf(this.decision));

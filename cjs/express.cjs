@@ -1,0 +1,3 @@
+const { spidergate } = require('../dist/adapters/express.js');
+
+module.exports = Object.assign(spidergate, { default: spidergate, spidergate });

@@ -1,0 +1,3 @@
+const { createGate, parseRobots, PolicyError, REASONS } = require('../dist/index.js');
+
+module.exports = { createGate, parseRobots, PolicyError, REASONS };
