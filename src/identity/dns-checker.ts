@@ -2,7 +2,7 @@ import type { Crawler } from '../config/crawler-schema.ts';
 import type { Policy } from '../config/schema.ts';
 import { within } from '../deadline.ts';
 import { type DnsResult, type Logger, REASONS, type Reason } from '../model.ts';
-import { type Address, networkOf } from '../net/address.ts';
+import { type Address, type AddressKey, keyOf, networkOf } from '../net/address.ts';
 import { RangeSet } from '../net/ranges.ts';
 import { Canaries } from './canaries.ts';
 import { Dns } from './dns.ts';
@@ -46,7 +46,7 @@ export class DnsChecker {
   readonly #budget: LookupBudget;
   /** For known networks and refreshes, which no impostor can draw on. */
   readonly #reserve: LookupBudget;
-  readonly #pending = new Map<Address['value'], Promise<Lookup>>();
+  readonly #pending = new Map<AddressKey, Promise<Lookup>>();
 
   constructor(
     policy: Policy,
@@ -119,10 +119,10 @@ export class DnsChecker {
   }
 
   #share(address: Address, stale: GoodEntry | undefined): Promise<Lookup> {
-    let pending = this.#pending.get(address.value);
+    let pending = this.#pending.get(keyOf(address));
     if (!pending) {
-      pending = this.#run(address, stale).finally(() => this.#pending.delete(address.value));
-      this.#pending.set(address.value, pending);
+      pending = this.#run(address, stale).finally(() => this.#pending.delete(keyOf(address)));
+      this.#pending.set(keyOf(address), pending);
     }
     return pending;
   }

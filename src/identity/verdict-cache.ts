@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import type { Policy } from '../config/schema.ts';
-import { type Address, addressOf, parseAddress } from '../net/address.ts';
+import { type Address, type AddressKey, addressOf, keyOf, parseAddress } from '../net/address.ts';
 import { FORWARD_RESULTS, isDefinite, type Lookup } from './lookup.ts';
 
 /** Long enough to spare a dead zone a query per request, and far shorter than the Retry-After of a deferral. */
@@ -40,12 +40,12 @@ export function fromStored({ address, at, names }: StoredVerdict): [Address | un
 
 /**
  * Look-ups that prove some crawler, and all others, in caches of their own: a flood of impostors evicts no real crawler.
- * Keys are address values, which keep no header alive.
+ * Keys are numbers, or IPv6 text that was written anew, so they keep no header alive.
  */
 export class VerdictCache {
   readonly #settings: Policy['dns'];
-  readonly #good: LRUCache<Address['value'], GoodEntry>;
-  readonly #bad: LRUCache<Address['value'], Entry>;
+  readonly #good: LRUCache<AddressKey, GoodEntry>;
+  readonly #bad: LRUCache<AddressKey, Entry>;
 
   constructor(settings: Policy['dns']) {
     this.#settings = settings;
@@ -65,25 +65,25 @@ export class VerdictCache {
   }
 
   good(address: Address, now: number): GoodEntry | undefined {
-    const entry = this.#good.get(address.value);
+    const entry = this.#good.get(keyOf(address));
     return entry && now - entry.at < this.#settings.staleFor ? entry : undefined;
   }
 
   bad(address: Address, now: number): Lookup | undefined {
-    const entry = this.#bad.get(address.value);
+    const entry = this.#bad.get(keyOf(address));
     if (!entry) return undefined;
     const lifetime = Math.min(this.#settings.badFor, isDefinite(entry.lookup) ? Infinity : FAILURE_LIFETIME);
     return now - entry.at < lifetime ? entry.lookup : undefined;
   }
 
   keepGood(address: Address, entry: Entry): void {
-    this.#bad.delete(address.value);
-    this.#good.set(address.value, entry);
+    this.#bad.delete(keyOf(address));
+    this.#good.set(keyOf(address), entry);
   }
 
   keepBad(address: Address, entry: Entry): void {
-    this.#good.delete(address.value);
-    this.#bad.set(address.value, entry);
+    this.#good.delete(keyOf(address));
+    this.#bad.set(keyOf(address), entry);
   }
 
   forgetBadSince(time: number): void {
@@ -93,6 +93,8 @@ export class VerdictCache {
 
   /** Least recently used first, so that adding them in this order restores the order. */
   *goodEntries(): Generator<[Address, Entry]> {
-    for (const [value, entry] of this.#good.rentries()) yield [addressOf(value as Address['value']), entry as Entry];
+    for (const [key, entry] of this.#good.rentries()) {
+      yield [typeof key === 'number' ? addressOf(key) : (parseAddress(key as string) as Address), entry as Entry];
+    }
   }
 }

@@ -56,6 +56,13 @@ export function addressOf(value: Address['value']): Address {
   return { text: canonicalIpv6(digits.replace(/.{4}(?!$)/g, '$&:')), value };
 }
 
+export type AddressKey = number | string;
+
+/** For maps. V8 hashes only a bigint's low 64 bits, so IPv6 values that end alike would all share one bucket. */
+export function keyOf({ text, value }: Address): AddressKey {
+  return typeof value === 'number' ? value : text;
+}
+
 /** The /24 or the /64 around an address: what one customer of a provider usually holds. */
 export function networkOf({ text, value }: Address): string {
   if (typeof value === 'number') return `${text.slice(0, text.lastIndexOf('.'))}.0/24`;

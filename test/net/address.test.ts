@@ -1,7 +1,7 @@
 import { BlockList } from 'node:net';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { addressOf, machineOf, networkOf, parseAddress, reverseName } from '../../src/net/address.ts';
+import { addressOf, keyOf, machineOf, networkOf, parseAddress, reverseName } from '../../src/net/address.ts';
 import { hostName, siteFinder } from '../../src/net/hosts.ts';
 import { PRIVATE, parseRange, RangeSet, rangesOf } from '../../src/net/ranges.ts';
 
@@ -106,4 +106,8 @@ describe('hosts', () => {
       1, 2, 3, 4, 4,
     ]);
   });
+});
+
+it('keys an IPv6 address by its one spelling, since bigints that end alike collide in a Map', () => {
+  expect(['2001:DB8:0::1', '::ffff:0.0.1.0'].map((text) => keyOf(parseAddress(text)))).toEqual(['2001:db8::1', 256]);
 });
