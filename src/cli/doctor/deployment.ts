@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { loadPolicy } from '../../config/load.ts';
 import type { Policy } from '../../config/schema.ts';
 import { policyWarnings } from '../../config/warnings.ts';
 import type { Gate } from '../../gate.ts';
@@ -13,7 +14,7 @@ import { HOME, visitOf } from '../request.ts';
 import { error, type Finding, problem, skipped, warning } from './finding.ts';
 
 function* trust({ policy, clients, feeds }: Gate): Generator<Finding> {
-  const { listen, proxySecret, trustedProxies, forwardAuth, mode } = policy;
+  const { listen, proxySecret, trustedProxies, mode } = policy;
   const headers = proxySecret ? [[proxySecret.header, proxySecret.value] as const] : [];
   const trusts = (peer: string | undefined): boolean => clients.resolve(visitOf(peer, HOME, headers)).trustedPeer;
   const effect = 'no crawler can be checked, and each is told to come back later';
@@ -21,9 +22,6 @@ function* trust({ policy, clients, feeds }: Gate): Generator<Finding> {
   if ('path' in listen && !trusts(undefined)) {
     const message = `The gate listens on a Unix socket but does not trust the proxy there, so ${effect}.`;
     yield problem(enforcing, 'proxy-untrusted', message, 'Add `unix` to trustedProxies.');
-  } else if (forwardAuth && trustedProxies.length === 0) {
-    const message = `trustedProxies is empty, so the client address that ${forwardAuth} reports is not read: ${effect}.`;
-    yield problem(enforcing, 'proxy-untrusted', message, `List ${forwardAuth}'s address in trustedProxies.`);
   } else if ('port' in listen && listen.host && isLoopbackHost(listen.host) && !trusts('127.0.0.1') && !trusts('::1')) {
     const message = `The gate listens on loopback, where visits come through a proxy, but trusts none there: ${effect}.`;
     yield warning('proxy-untrusted', message, 'Add `loopback` to trustedProxies.');
@@ -75,6 +73,15 @@ function isWritableFolder(path: string): boolean {
   }
 }
 
+/** Those of `check`, but for what has a fuller finding here, and what is true of every forwardAuth policy. */
+function otherWarnings(policy: Policy): Finding[] {
+  const rules = policy.rules.filter(({ when }) => !when.robots);
+  const inherent = policy.forwardAuth ? policyWarnings(loadPolicy({ forwardAuth: policy.forwardAuth })) : [];
+  return policyWarnings({ ...policy, rules })
+    .filter((text) => !inherent.includes(text) && !text.startsWith('there is no file'))
+    .map((text) => warning('policy-warning', `${text}.`, 'Change that setting, or remove it.'));
+}
+
 /** The traps of running the gate that show in its policy. */
 export function* checkDeployment(gate: Gate, policy: Policy): Generator<Finding> {
   yield* trust(gate);
@@ -92,17 +99,7 @@ export function* checkDeployment(gate: Gate, policy: Policy): Generator<Finding>
     const message = `This user cannot write to ${policy.stateDir}, so lists and verdicts are lost at each restart.`;
     yield warning('state-dir-unwritable', message, "Make stateDir a folder that the gate's user owns.");
   }
-  // Rules and files have checks of their own here, which say more.
-  for (const text of policyWarnings({
-    ...policy,
-    rules: [],
-    tls: undefined,
-    ownSources: new Set(),
-    robots: { ...policy.robots, file: undefined },
-  })) {
-    const [message, fix = 'Correct the policy'] = text.split(/: (.*)/s);
-    yield warning('policy-warning', `${message}.`, `${fix.charAt(0).toUpperCase()}${fix.slice(1)}.`);
-  }
+  yield* otherWarnings(policy);
   if (policy.store)
     yield skipped(
       'store-untested',

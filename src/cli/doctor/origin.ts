@@ -112,7 +112,7 @@ export async function checkOrigin(clinic: Clinic, site: Site, upstream: Upstream
 
 /** A rule's own upstream may be one that no crawler above is sent to. */
 export async function checkRuleUpstreams(clinic: Clinic): Promise<Finding[]> {
-  const rules = clinic.policy.rules.filter(({ upstream }) => upstream);
+  const rules = clinic.policy.rules.filter(({ upstream }) => upstream && !clinic.policy.forwardAuth);
   const checks = groupedBy(rules, ({ upstream }) => upstream?.text).map(async ([{ name, upstream }]) => {
     const { status, outcome } = await exchange(clinic, upstream as Upstream, '/', []);
     const message = `Rule ${name} sends visits to ${upstream?.text}, which gives ${outcome}.`;

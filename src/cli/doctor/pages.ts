@@ -6,7 +6,7 @@ const LEAST_SHARE = 0.5;
 /** Words with a digit are left out: times, counters and most nonces. */
 function wordsOf({ body }: Page): Set<string> {
   const text = body.toString('latin1').replace(/<[^<>]*>/g, ' ');
-  return new Set(text.split(/[^\w\x80-\xff]+/).filter((word) => word && !/\d/.test(word)));
+  return new Set(text.split(/[\t\n\r "',;:=]+/).filter((word) => word && !/\d/.test(word)));
 }
 
 /** What differs between a browser's own two visits is noise, and counts for nothing. */

@@ -1,4 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
+// The pool loads only undici's core. Its index adds `request`.
+import 'undici';
 import { originHeaders } from '../../adapters/origin-headers.ts';
 import { OriginPool } from '../../adapters/origin-pool.ts';
 import { formatDuration } from '../../config/values.ts';
@@ -80,7 +82,7 @@ export async function probe(clinic: Clinic, site: Upstream, start: Place, agent:
     const { visit, identity, reason } = facts;
     const verdict = { identity, reason, crawler: crawler?.id, claim: crawler?.id };
     const headers = originHeaders(raw, visit, { address, trustedPeer: true, hidden: undefined }, verdict, policy);
-    const own = rules.decide(facts).upstream;
+    const own = policy.forwardAuth ? undefined : rules.decide(facts).upstream;
     const upstream = own ?? siteFinder(policy.hosts, site)(place.host) ?? site;
     const answer = await exchange(clinic, upstream, place.target, headers);
 

@@ -7,8 +7,8 @@ import { capped, type Finding, listed, quoted, warning } from './finding.ts';
 import { cited } from './robots-access.ts';
 
 const BAIDU = 'Baiduspider';
-/** Paths that two lines match together are tried for this many pairs. */
-const MAX_PAIRS = 20_000;
+/** Each path that is tried may match every line of a long file, so their number is bounded. */
+const MAX_SAMPLES = 5000;
 /** What people write for a token when they guess. */
 const NICKNAMES: Readonly<Record<string, string>> = {
   baidu: BAIDU,
@@ -29,16 +29,16 @@ function sampleOf({ pattern }: RobotsRule, start = '/'): string {
   return start + (start === '/' ? path.replace(/^\//, '') : path);
 }
 
-function* samplesOf(rules: readonly RobotsRule[]): Generator<string> {
-  for (const rule of rules) yield sampleOf(rule);
-  const floating = rules.filter(({ pattern }) => !/^\/(?!\*)/.test(pattern));
-  let pairs = 0;
-  for (const wild of floating) {
-    for (const rule of rules) {
-      if (++pairs > MAX_PAIRS) return;
-      if (rule.allow !== wild.allow) yield sampleOf(wild, sampleOf(rule));
-    }
+/** A path for each line, the few Allow lines first; then one for each pair that a wildcard brings into conflict. */
+function samplesOf(rules: readonly RobotsRule[]): string[] {
+  const [allows = [], disallows = []] = [true, false].map((allow) => rules.filter((rule) => rule.allow === allow));
+  if (allows.length === 0 || disallows.length === 0) return [];
+  const samples = [...allows, ...disallows].map((rule) => sampleOf(rule));
+  for (const wild of rules.filter(({ pattern }) => !/^\/(?!\*)/.test(pattern))) {
+    if (samples.length >= MAX_SAMPLES) break;
+    for (const rule of wild.allow ? disallows : allows) samples.push(sampleOf(wild, sampleOf(rule)));
   }
+  return [...new Set(samples)].slice(0, MAX_SAMPLES);
 }
 
 function orderMatters(robots: Robots): Finding[] {
@@ -63,16 +63,13 @@ function slashless(robots: Robots): Finding[] {
 }
 
 function notInherited(robots: Robots, token: string): Finding[] {
-  const own = robots.groupsFor(token);
-  const lost = rulesFor(robots, '*').filter(
-    (rule) =>
-      !rule.allow &&
-      rule.pattern !== '/' &&
-      /^[/*]/.test(rule.pattern) &&
-      !robots.readTarget(token, sampleOf(rule)).line,
-  );
-  const agent = own[0]?.agents.find(({ name }) => name.startsWith(agentName(token)));
-  if (!agent || lost.length === 0) return [];
+  const agent = robots.groupsFor(token)[0]?.agents.find(({ name }) => name.startsWith(agentName(token)));
+  if (!agent || robots.groupsFor(token)[0] === robots.groupsFor('*')[0]) return [];
+  const lost = rulesFor(robots, '*')
+    .filter(({ allow, pattern }) => !allow && /^[/*]./.test(pattern))
+    .slice(0, MAX_SAMPLES)
+    .filter((rule) => !robots.readTarget(token, sampleOf(rule)).line);
+  if (lost.length === 0) return [];
   const paths = listed(lost.map(({ pattern }) => quoted(fromBytes(pattern))));
   const message = `${token} has its own group at ${cited(agent)}, so it inherits nothing from "*" and may crawl ${paths}.`;
   return [warning('robots-not-inherited', message, 'Repeat in its group the Disallow lines that should bind it.')];

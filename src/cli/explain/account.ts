@@ -102,7 +102,7 @@ export function accountOf(policy: Policy, visit: Visit, viaPeer: boolean): Promi
     }
 
     const claim = steps.finding?.claim;
-    const upstream = decision.upstream ?? site;
+    const upstream = policy.forwardAuth ? undefined : (decision.upstream ?? site);
     const refusal = isRefusal(decision.action) ? refusalOf(decision) : undefined;
     const observing = policy.mode === 'observe';
     const passes = observing || !refusal;
