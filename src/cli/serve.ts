@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
 import { policyWarnings } from '../config/warnings.ts';
@@ -15,6 +16,8 @@ export async function run(_args: string[], flags: PolicyFlags): Promise<never> {
   } catch (error) {
     throw new UsageError(messageOf(error));
   }
+  // By default V8 lets the heap grow to four times what is live, which a flood's full caches turn into 260 MB.
+  setFlagsFromString('--heap-growing-percent=50');
   const { log, output } = await openLog(policy.log.level);
   const stopSignal = new Promise<string>((resolve) => process.on('SIGTERM', resolve).once('SIGINT', resolve));
   const site = await Site.start(policy, log, () => output.dropped);
