@@ -141,14 +141,15 @@ describe('the origin', () => {
       'x-spidergate-identity': 'verified',
       'x-spidergate-crawler': 'sogou',
     });
+    expect(origin.seen).toHaveLength(17);
     expect(origin.seen[0].headers['x-spidergate-identity']).toBe('anonymous');
   });
 
   it.each([
     [/Baiduspider\/2.0; \+/, 'Baiduspider PC: 403'],
     [/Android.*Baiduspider/, 'Baiduspider mobile: 403'],
-    [/Baiduspider-render/, 'Baiduspider-render: 403'],
-    [/Sogou/, 'Sogou PC: 403'],
+    [/Baiduspider-render/, 'Baiduspider-render and Baiduspider-render mobile: 403'],
+    [/Sogou/, 'Sogou PC and Sogou mobile: 403'],
   ])('finds a ban on %s', async (banned, message) => {
     const { problems, text } = await doctor({
       page: ({ headers }) => (banned.test(headers['user-agent']) ? [403] : PAGE),

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import {
   BAIDU,
@@ -177,4 +178,12 @@ describe('explain', () => {
     const { code, stderr } = await (await setUp()).explain(...args);
     expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
   });
+});
+
+it('prints what the manual shows', async () => {
+  const manual = readFileSync(new URL('../../docs/commands.md', import.meta.url), 'utf8');
+  const examples = [...manual.matchAll(/```console\n\$ spidergate (.*)\n([^`]*)```/g)];
+  const cwd = tempDir({ 'spidergate.yaml': offline(await startDns()) });
+  expect(examples).toHaveLength(2);
+  for (const [, command, output] of examples) expect((await runCli(command.split(' '), { cwd })).stdout).toBe(output);
 });

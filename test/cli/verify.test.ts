@@ -61,6 +61,7 @@ describe('verify', () => {
     const addresses = expected.map(([address]) => address);
     const found = await answers(addresses);
     expect(found.map(({ address, crawler, claim, reason }) => [address, crawler, claim, reason])).toEqual(expected);
+    expect([found[2].identity, found[5].identity]).toEqual(['spoofed', null]);
     expect(found[9].crawlers).toContain('google-inspection');
     expect((await verify(addresses)).code).toBe(1);
   });
@@ -194,7 +195,10 @@ it.each([['verify', REAL_BAIDU], ['explain', '--ip', REAL_BAIDU, '--ua', BAIDU],
   '%s leaves the store and stateDir alone',
   async (...args) => {
     let connections = 0;
-    const store = createServer((socket) => void (connections++, socket.destroy())).listen(0, '127.0.0.1');
+    const store = createServer((socket) => {
+      connections++;
+      socket.destroy();
+    }).listen(0, '127.0.0.1');
     onTestFinished(() => void store.close());
     await once(store, 'listening');
     const stateDir = tempDir();

@@ -86,7 +86,7 @@ function describeRefusal({ policy }: Clinic, group: [Trial, ...Trial[]], certain
   const details = [
     has('host') && place.host && ` on ${listed(group.map((trial) => trial.place.host))}`,
     has('path') && ` at ${place.target}`,
-    address && has('ip') && `: its \`ip\` takes in addresses that they crawl from, such as ${address.text}`,
+    address && has('ip') && `: its \`ip\` takes in known crawling addresses, such as ${address.text}`,
     observing && ', once mode is enforce',
   ];
   const engines = listed(group.map(({ engine }) => engine.name));

@@ -22,7 +22,7 @@ const withoutQuery = ({ url }: Page): string => url.replace(/[?#;].*/s, '');
 
 /** The finding's message lacks its subject, so that crawlers with the same trouble can share it. */
 function differenceOf({ agent, page, browser, before, after }: Comparison): Finding | undefined {
-  const usual = `${browser.name} gets ${before.outcome}`;
+  const usual = `a browser gets ${before.outcome}`;
   if (page.failed && page.status !== before.status) {
     if (after.status === page.status) {
       const fix = 'If the origin limits request rates, have it skip requests with X-Spidergate-Identity: verified.';

@@ -25,8 +25,8 @@ export interface Section {
 }
 
 function formatFinding({ level, message, fix }: Finding): string {
-  const text = printable(message) + (fix ? `\n${paint('cyan', `→ ${printable(fix)}`)}` : '');
-  return hanging(`  ${paint(STYLES[level], level.padEnd(INDENT - 2))}`, INDENT, text);
+  const head = hanging(`  ${paint(STYLES[level], level.padEnd(INDENT - 2))}`, INDENT, printable(message));
+  return fix ? `${head}\n${hanging('→ '.padStart(INDENT + 2), INDENT + 2, paint('cyan', printable(fix)))}` : head;
 }
 
 function formatSection({ check, site, findings }: Section): string {

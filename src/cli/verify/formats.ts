@@ -37,16 +37,17 @@ export function asBlock(answer: Answer): string {
   return `${paint('bold', address.text)}  ${painted(answer)}${who}\n${formatRows(rows, '  ')}\n`;
 }
 
-export function asJson({ address, claim, proved, lookup, lists, reason }: Answer): object {
-  const { identity } = REASONS[reason];
-  const verified = identity === 'verified';
+export function asJson(answer: Answer): object {
+  const { address, claim, proved, lookup, lists, reason } = answer;
+  const verdict = verdictOf(answer);
+  const verified = verdict === 'verified';
   return {
     address: address.text,
     verified,
     crawler: (verified && claim?.id) || null,
     crawlers: proved.map(({ id }) => id),
     claim: claim?.id ?? null,
-    identity,
+    identity: verdict === NO_CRAWLER ? null : verdict,
     reason,
     dns: lookup ?? null,
     lists,
