@@ -1,3 +1,4 @@
+import type { When } from './config/rule-schema.ts';
 import type { Policy } from './config/schema.ts';
 import type { Claims } from './identity/claims.ts';
 import { DeploymentHints } from './identity/deployment-hints.ts';
@@ -31,6 +32,8 @@ export interface GateHealth {
   readonly queues: ReturnType<Pacer['stats']>;
 }
 
+const testsIp = ({ ip, not = [] }: When): boolean => ip !== undefined || not.some(testsIp);
+
 /** The one pipeline: client address, identity, robots.txt, rules. It knows no socket and no framework. */
 export class Gate {
   policy: Policy;
@@ -46,6 +49,8 @@ export class Gate {
   readonly #archive = new VerdictArchive(() => this.dns.cache.goodEntries());
   #identifier: Identifier;
   #rules: Rules;
+  /** Finding the client's address is most of what a person would cost, and only a rule on `ip` needs it. */
+  #readsAddress: boolean;
   #store: SharedStore | undefined;
 
   constructor(policy: Policy, log: Logger) {
@@ -53,6 +58,7 @@ export class Gate {
     this.policy = policy;
     this.log = log;
     this.#rules = new Rules(policy);
+    this.#readsAddress = policy.rules.some(({ when }) => testsIp(when));
     this.#hints = new DeploymentHints(log);
     this.#robots = new RobotsSource(policy, log);
     this.#signatures = new Signatures(policy, log, state);
@@ -123,6 +129,7 @@ export class Gate {
   reload(policy: Policy): void {
     const old = this.policy;
     this.#rules = new Rules(policy);
+    this.#readsAddress = policy.rules.some(({ when }) => testsIp(when));
     this.policy = policy;
     for (const part of [this.feeds, this.#signatures, this.#robots]) part.update(policy);
     if (DnsChecker.fingerprint(policy) !== DnsChecker.fingerprint(old)) {
@@ -168,7 +175,7 @@ export class Gate {
 
   #rule(
     visit: Visit,
-    { address }: Client,
+    client: Client,
     finding: Finding,
     found: RobotsFinding | undefined,
     trace: Trace | undefined,
@@ -178,6 +185,7 @@ export class Gate {
     const claim = finding.claim?.crawler;
     const robots = found?.answer;
     if (trace) Object.assign(trace, { finding, robots: found });
+    const address = this.#readsAddress ? client.address : undefined;
     const facts = { visit, address, identity, reason, claim, robots, crawlDelay: found?.crawlDelay };
     const { rule, action, pace, upstream } = this.#rules.decide(facts, trace?.rules);
     const crawler = identity === 'verified' ? claim?.id : undefined;

@@ -50,6 +50,8 @@ export default function spidergate(options: GateOptions = {}): Middleware {
     }
     const passage = new AppPassage(door, request, response, () => {
       if (door.forwards(passage)) return door.forward(passage);
+      // A person who is simply let in is quicker judged again than remembered.
+      if (passage.awaitsEnd || door.timesAnswers) door.remember(passage);
       passage.followAnswer();
       next();
     });
@@ -57,7 +59,6 @@ export default function spidergate(options: GateOptions = {}): Middleware {
       trust.noteSetting(Boolean(request.app?.get?.('trust proxy')));
       trust.noteRequest(passage, request);
     }
-    door.remember(passage);
     passage.begin();
   }
 

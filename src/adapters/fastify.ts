@@ -32,8 +32,8 @@ async function plugin(app: FastifyInstance, options: GateOptions & RegisterOptio
   const { prefix, logLevel, logSerializers, ...own } = options;
   // With `logger: false`, Fastify's stand-in has no level.
   const door = new AppDoor({ ...own, logger: own.logger ?? (app.log.level ? app.log : undefined) });
-  // Begun here, since Fastify waits for its connections before it runs onClose.
-  app.addHook('preClose', async () => void door.close());
+  // Waiters and tarpits are let go first, since Fastify waits for its connections before it runs onClose.
+  app.addHook('preClose', async () => void door.stop());
   app.addHook('onClose', () => door.close());
 
   const trust = new TrustCheck(door.gate, "Fastify's trustProxy");

@@ -1,11 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import type { Visit } from '../model.ts';
+import { isVerdictHeader } from './origin-headers.ts';
 
 /** Node stops reading headers at this many, and what it drops could be the trusted proxy's. */
 const MAX_HEADERS = 1000;
 const ABSOLUTE_FORM = /^[a-z][a-z\d+.-]*:\/\/(?:[^/?#]*@)?([^/?#@]*)(.*)$/is;
 const SLASH = 47;
+/** The third character of X-Spidergate-*, and of few other names. */
+const LETTER_S = 115;
 
 /** An absolute-form target's authority, and the rest of it in origin form. */
 export function splitAbsoluteTarget(target: string): { host: string; target: string } | undefined {
@@ -33,6 +36,7 @@ export class NodeVisit implements Visit {
   readonly repeatsUserAgent: boolean;
   /** The target or HTTP/2 names another host than the Host header does. */
   readonly overridesHost: boolean;
+  readonly hasVerdictHeader: boolean;
   /** Why the request cannot be judged, if it cannot. */
   readonly fault: string | undefined;
   readonly #rawHeaders: readonly string[];
@@ -43,6 +47,7 @@ export class NodeVisit implements Visit {
     let authority: string | undefined;
     let userAgent: string | undefined;
     let repeatsUserAgent = false;
+    let hasVerdictHeader = false;
     let fault = rawHeaders.length >= 2 * MAX_HEADERS ? 'The request has too many headers.' : undefined;
     for (let i = 0; i < rawHeaders.length; i += 2) {
       const name = rawHeaders[i] as string;
@@ -54,6 +59,8 @@ export class NodeVisit implements Visit {
         host = rawHeaders[i + 1];
       } else if (name.length === 10 && name === ':authority') {
         authority = rawHeaders[i + 1];
+      } else if (name.length > 12 && (name.charCodeAt(2) | 32) === LETTER_S) {
+        hasVerdictHeader ||= isVerdictHeader(name);
       }
     }
     const absolute = target.charCodeAt(0) === SLASH ? undefined : splitAbsoluteTarget(target);
@@ -68,6 +75,7 @@ export class NodeVisit implements Visit {
     this.userAgent = userAgent ?? '';
     this.repeatsUserAgent = repeatsUserAgent;
     this.overridesHost = host !== undefined && host !== this.host;
+    this.hasVerdictHeader = hasVerdictHeader;
     this.fault = fault;
     this.#rawHeaders = rawHeaders;
   }

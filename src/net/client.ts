@@ -57,18 +57,27 @@ class Cdn {
   }
 }
 
-/** Only a claim needs `hidden`, so people do not pay for it. */
-class ResolvedClient implements Client {
-  readonly address: Address | undefined;
-  readonly trustedPeer: boolean;
-  readonly #visit: Visit;
-  readonly #cdns: readonly Cdn[];
+type Source = Pick<Client, 'address' | 'trustedPeer'>;
 
-  constructor(address: Address | undefined, trustedPeer: boolean, visit: Visit, cdns: readonly Cdn[]) {
-    this.address = address;
-    this.trustedPeer = trustedPeer;
+/** Works each thing out when it is first asked for. In an app, nothing is asked about most people. */
+class ResolvedClient implements Client {
+  readonly #visit: Visit;
+  readonly #locate: (visit: Visit) => Source;
+  readonly #cdns: readonly Cdn[];
+  #source: Source | undefined;
+
+  constructor(visit: Visit, locate: (visit: Visit) => Source, cdns: readonly Cdn[]) {
     this.#visit = visit;
+    this.#locate = locate;
     this.#cdns = cdns;
+  }
+
+  get address(): Address | undefined {
+    return this.#located().address;
+  }
+
+  get trustedPeer(): boolean {
+    return this.#located().trustedPeer;
   }
 
   get hidden(): Reason | undefined {
@@ -78,6 +87,11 @@ class ResolvedClient implements Client {
     if (address.text === WORKER_ADDRESS) return undefined;
     const behind = (cdn: Cdn): boolean => cdn.has(address) || cdn.maySend(this.#visit, this.trustedPeer);
     return this.#cdns.some(behind) ? 'address-cdn' : undefined;
+  }
+
+  #located(): Source {
+    this.#source ??= this.#locate(this.#visit);
+    return this.#source;
   }
 
   #isLocal(address: Address): boolean {
@@ -121,11 +135,15 @@ export class ClientResolver {
   }
 
   resolve(visit: Visit): Client {
+    return new ResolvedClient(visit, this.#locate, this.#cdns);
+  }
+
+  readonly #locate = (visit: Visit): Source => {
     const peer = visit.peer === undefined ? undefined : parseAddress(visit.peer);
     const own = peer ? this.#own.has(peer) : visit.peer === undefined && this.#trustsUnix;
     const trusted = (own || (peer !== undefined && this.#isEdge(peer))) && this.#hasSecret(visit);
-    return new ResolvedClient(trusted ? this.#walk(visit, peer, own) : peer, trusted, visit, this.#cdns);
-  }
+    return { address: trusted ? this.#walk(visit, peer, own) : peer, trustedPeer: trusted };
+  };
 
   /** Right to left, past the operator's own proxies and at most one edge. */
   #walk(visit: Visit, peer: Address | undefined, peerIsOwn: boolean): Address | undefined {

@@ -109,6 +109,16 @@ describe('upgrade() and close()', () => {
     await origin.allClosed();
   });
 
+  it('calls no crawler fake whose check it cuts short, or that comes later', async () => {
+    const dns = await startDns();
+    const { gate } = newMiddleware(offline(dns.fail(REAL_BAIDU, 'silence')));
+    const { url } = await listen((request, response) => gate(request, response, () => response.end()));
+    const pending = send(url, baidu);
+    await eventually(() => expect(dns.queries).not.toEqual([]));
+    await gate.close();
+    for (const answer of [pending, send(url, baidu)]) expect([200, 503]).toContain((await answer).status);
+  });
+
   it('cuts a forwarded stream that outlasts timeouts.drain', async () => {
     const origin = await startOrigin((_, response) => response.write('data: 1\n\n'));
     const { gate } = await gateOf({ upstream: origin.url, timeouts: { drain: '50ms' } });

@@ -7,18 +7,17 @@ import { upgradeResponse } from '../upgrade.ts';
 import { AppPassage } from './app-passage.ts';
 import { type GateOptions, hasBackoff, hasUpstream, openGate } from './options.ts';
 
-type Marked = Record<symbol, AppPassage | undefined>;
-
 /** What the Fastify plugin and the Express middleware share. */
 export class AppDoor extends Door {
   readonly timesAnswers: boolean;
   closing = false;
   /** Set only if the policy forwards anything. */
   readonly proxy: ReverseProxy | undefined;
-  readonly #mark = Symbol('spidergate');
+  readonly #passages = new WeakMap<IncomingMessage, AppPassage>();
   readonly #forwarded = new Set<AppPassage>();
   readonly #tunnels = new Set<Duplex>();
   #whenIdle: (() => void) | undefined;
+  #stopped: Promise<void> | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(options: GateOptions) {
@@ -30,11 +29,11 @@ export class AppDoor extends Door {
 
   /** Lets `passageOf` find it, so that a request which meets this door twice takes one turn. */
   remember(passage: AppPassage): void {
-    (passage.request as unknown as Marked)[this.#mark] = passage;
+    this.#passages.set(passage.request, passage);
   }
 
   passageOf(request: IncomingMessage): AppPassage | undefined {
-    return (request as unknown as Marked)[this.#mark];
+    return this.#passages.get(request);
   }
 
   forwards(passage: AppPassage): boolean {
@@ -77,12 +76,17 @@ export class AppDoor extends Door {
   }
 
   /** Answers all who wait, ends forwarded WebSockets, and gives other forwarded requests `timeouts.drain` to finish. */
+  stop(): Promise<void> {
+    this.#stopped ??= this.#stop();
+    return this.#stopped;
+  }
+
   close(): Promise<void> {
-    this.#closed ??= this.#close();
+    this.#closed ??= this.stop().then(() => this.gate.close());
     return this.#closed;
   }
 
-  async #close(): Promise<void> {
+  async #stop(): Promise<void> {
     this.closing = true;
     this.drain();
     for (const socket of this.#tunnels) socket.destroy();
@@ -92,6 +96,6 @@ export class AppDoor extends Door {
       });
       await within(this.gate.policy.timeouts.drain, idle, undefined);
     }
-    await Promise.all([this.proxy?.close(), this.gate.close()]);
+    await this.proxy?.close();
   }
 }

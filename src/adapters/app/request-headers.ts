@@ -6,13 +6,10 @@ import { isVerdictHeader } from '../origin-headers.ts';
 import type { NodeVisit } from '../visit.ts';
 import { privateKey } from './private-key.ts';
 
+const sample = Object.assign(new IncomingMessage({} as Socket), { headersDistinct: {} });
 /** Node builds `headersDistinct` on first use, from this many of the raw headers. To build it here costs far more. */
-const RAW_COUNT = privateKey(new IncomingMessage({} as Socket), 'kHeadersCount') ?? Symbol();
-
-interface Internals {
-  [RAW_COUNT: symbol]: number | undefined;
-  headersDistinct: unknown;
-}
+const RAW_COUNT = privateKey(sample, 'kHeadersCount') ?? Symbol();
+const DISTINCT = privateKey(sample, 'kHeadersDistinct') ?? Symbol();
 
 /** Serverless adapters and `injectWS` make requests that have `headers` alone. */
 export function fillRawHeaders(request: IncomingMessage): void {
@@ -39,7 +36,7 @@ function replace(request: IncomingMessage, name: string, value: string): void {
 /** Leaves the app the gate's verdict headers and no client's copy, and only the User-Agent and Host that were judged. */
 export function showVerdict(request: IncomingMessage, visit: NodeVisit, { identity, crawler }: Verdict): void {
   const { headers, rawHeaders } = request;
-  if (rawHeaders.some(isVerdictName)) drop(request, isVerdictHeader);
+  if (visit.hasVerdictHeader) drop(request, isVerdictHeader);
   if (visit.repeatsUserAgent) replace(request, 'User-Agent', visit.userAgent);
   if (visit.overridesHost) replace(request, 'Host', visit.host);
 
@@ -49,12 +46,7 @@ export function showVerdict(request: IncomingMessage, visit: NodeVisit, { identi
     headers['x-spidergate-crawler'] = crawler;
     rawHeaders.push('X-Spidergate-Crawler', crawler);
   }
-  const internals = request as unknown as Internals;
-  if (internals[RAW_COUNT] === undefined) return;
-  internals[RAW_COUNT] = rawHeaders.length;
-  internals.headersDistinct = undefined;
-}
-
-function isVerdictName(text: string, index: number): boolean {
-  return index % 2 === 0 && isVerdictHeader(text);
+  const internals = request as unknown as Record<symbol, unknown>;
+  if (internals[RAW_COUNT] !== undefined) internals[RAW_COUNT] = rawHeaders.length;
+  if (internals[DISTINCT]) internals[DISTINCT] = undefined;
 }

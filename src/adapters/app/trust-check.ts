@@ -1,12 +1,16 @@
 import type { Gate } from '../../gate.ts';
 import type { Passage } from '../passage.ts';
 
+/** The check costs people time. A proxy that turns up later is reported when the first claim fails behind it. */
+const REQUESTS_CHECKED = 100;
+
 /** Tells an app, once, that it trusts a proxy which the policy does not. Behind that proxy no crawler can be verified. */
 export class TrustCheck {
   /** False once there is nothing left to learn. */
   open = true;
   readonly #gate: Gate;
   readonly #setting: string;
+  #checked = 0;
 
   /** `setting` is the framework's name for the trust. */
   constructor(gate: Gate, setting: string) {
@@ -21,8 +25,10 @@ export class TrustCheck {
 
   /** `app.ip` is the client by the app's account, and is read only if the gate did not trust the peer. */
   noteRequest({ client, visit }: Passage, app: { readonly ip?: string | undefined }): void {
-    if (!this.open || client.trustedPeer || visit.header('x-forwarded-for') === undefined) return;
-    if (app.ip !== visit.peer) this.#tell({ peer: visit.peer ?? 'unix' }, 'the policy does not trust this peer');
+    if (!this.open || visit.header('x-forwarded-for') === undefined) return;
+    this.open = ++this.#checked < REQUESTS_CHECKED;
+    if (client.trustedPeer || app.ip === visit.peer) return;
+    this.#tell({ peer: visit.peer ?? 'unix' }, 'the policy does not trust this peer');
   }
 
   #tell(fields: object, mismatch: string): void {
