@@ -1,9 +1,12 @@
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { setImmediate } from 'node:timers';
+import { freeChunk } from './spent-chunks.ts';
 
 /** A body up to this size goes out in one string with its head. */
 const SMALL_BODY = 8192;
+/** With this much held for one client, the origin must wait. */
+const MOST_HELD = 128 << 10;
 
 let due: Delivery[] = [];
 
@@ -19,56 +22,77 @@ export class Delivery {
   bytes = 0;
   readonly #response: ServerResponse;
   readonly #resume: () => void;
-  /** The start of the body, one character per byte; undefined once the head has been written. */
-  #held: string | undefined = '';
+  #held: Buffer[] = [];
+  #written = 0;
+  #due = false;
   #ended = false;
+  #paused = false;
   #watchesDrain = false;
 
   /** `resume` is called when the client has caught up after a write returned false. */
   constructor(response: ServerResponse, resume: () => void) {
     this.#response = response;
     this.#resume = resume;
-    if (due.push(this) === 1) setImmediate(flushDue);
+    this.#schedule();
   }
 
   write(chunk: Buffer): boolean {
-    const response = this.#response;
     this.bytes += chunk.length;
-    if (this.#held !== undefined) {
-      if (this.bytes <= SMALL_BODY) {
-        this.#held += chunk.toString('latin1');
-        return true;
-      }
-      if (this.#held) response.write(this.#held, 'latin1');
-      this.#held = undefined;
-    }
-    if (response.write(chunk)) return true;
-    if (!this.#watchesDrain) response.on('drain', () => this.#ended || this.#resume());
-    this.#watchesDrain = true;
-    return false;
+    this.#held.push(chunk);
+    this.#schedule();
+    this.#paused = this.bytes - this.#written + this.#response.writableLength >= MOST_HELD;
+    return !this.#paused;
   }
 
   end(): void {
     this.#ended = true;
-    if (this.#held === undefined) this.#response.end();
+    this.#schedule();
   }
 
-  /** Writes the head and what is held. The head of an event stream goes too: flushHeaders would send it as UTF-8. */
+  #schedule(): void {
+    if (!this.#due && due.push(this) === 1) setImmediate(flushDue);
+    this.#due = true;
+  }
+
+  /** Writes what is held, and the head even if nothing is: an event stream's comes alone. */
   flush(): void {
     const response = this.#response;
     const held = this.#held;
-    this.#held = undefined;
-    if (held === undefined || response.destroyed || response.writableEnded) return;
+    const small = this.#written === 0 && held.length <= 1 && this.bytes <= SMALL_BODY;
+    this.#due = false;
+    this.#held = [];
+    this.#written = this.bytes;
+    if (response.destroyed || response.writableEnded) return;
+    const { socket } = response;
+    let ready = true;
+    socket?.cork();
+    // Not flushHeaders, which sends the head as UTF-8; nor end(text), whose second, empty write takes a slower path.
+    if (small) ready = response.write(held[0]?.toString('latin1') ?? '', 'latin1');
+    else for (const chunk of held) ready = this.#writeAndFree(chunk);
     if (this.#ended && response.chunkedEncoding) {
-      response.end(held, 'latin1');
+      response.end();
       return;
     }
-    // One plain write. end(held) would add an empty second one, and take Node's slower path for several.
-    const { socket } = response;
-    socket?.cork();
-    response.write(held, 'latin1');
     socket?.uncork();
     if (this.#ended) response.end();
+    else if (ready) this.#proceed();
+    else if (!this.#watchesDrain) this.#watchDrain();
+  }
+
+  #writeAndFree(chunk: Buffer): boolean {
+    const response = this.#response;
+    return response.write(chunk, (error) => error || freeChunk(chunk, response.req.socket));
+  }
+
+  #watchDrain(): void {
+    this.#watchesDrain = true;
+    this.#response.on('drain', () => this.#proceed());
+  }
+
+  #proceed(): void {
+    if (!this.#paused || this.#ended) return;
+    this.#paused = false;
+    this.#resume();
   }
 }
 

@@ -7,6 +7,9 @@ import type { Upstream } from '../model.ts';
 // undici's index also loads fetch, WebSocket, mocks and caches, which takes four times as long as the parts used here.
 const require = createRequire(import.meta.url);
 
+/** Room for more than one read of 64 KB, so that a stream which keeps up is not stopped and started for each. */
+export const ROOMY = { highWaterMark: 96 << 10 };
+
 type WriteDone = (error?: Error | null) => void;
 
 /** One kept-alive connection to an origin. It carries one request at a time, and reconnects if it has to. */
@@ -65,7 +68,7 @@ export class OriginPool {
   /** `open` holds every connection that has not ended, so that its owner can cut them all. */
   constructor(upstream: Upstream, { timeouts, limits }: Policy, open: Set<OriginConnection>) {
     const build: typeof buildConnector = require('undici/lib/core/connect.js');
-    const connect = build({ timeout: timeouts.connect, socketPath: upstream.socketPath ?? null });
+    const connect = build({ timeout: timeouts.connect, socketPath: upstream.socketPath ?? null, ...ROOMY });
     this.upstream = upstream;
     this.servername = new URL(upstream.origin).hostname;
     this.#connect = (target, done) => connect(isIP(target.hostname) ? { ...target, servername: '' } : target, done);

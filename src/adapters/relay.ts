@@ -7,8 +7,9 @@ import type { Logger, Upstream } from '../model.ts';
 import { answer } from './answer.ts';
 import { cut, Delivery } from './delivery.ts';
 import { headText } from './header-names.ts';
-import type { OriginConnection, OriginPool } from './origin-pool.ts';
+import { type OriginConnection, type OriginPool, ROOMY } from './origin-pool.ts';
 import { ResponseHead, reasonPhrase } from './response-head.ts';
+import { freeChunk } from './spent-chunks.ts';
 import { tunnel } from './upgrade.ts';
 
 export interface Exchange {
@@ -70,7 +71,7 @@ export class Relay implements Dispatcher.DispatchHandler {
   start(): void {
     this.#response.on('close', this.#onClose.bind(this));
     // undici destroys the body of a request that ends early. The client's own stream must live to be read to its end.
-    if (this.#cargo === 'body') this.#upload = this.#request.pipe(new PassThrough()).on('error', ignore);
+    if (this.#cargo === 'body') this.#upload = this.#request.pipe(new PassThrough(ROOMY)).on('error', ignore);
     this.#send(this.#pool.take());
   }
 
@@ -91,6 +92,11 @@ export class Relay implements Dispatcher.DispatchHandler {
 
   onConnect(): void {
     if (this.#upload) this.#connection?.readBeforeFailing();
+  }
+
+  /** undici's types say that this gets two numbers. It gets the chunk. */
+  onBodySent(chunk: unknown): void {
+    if (this.#connection?.socket?.writableLength === 0) freeChunk(chunk as Buffer, this.#request.socket);
   }
 
   onResponseStarted(): void {

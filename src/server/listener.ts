@@ -3,6 +3,7 @@ import { createServer as createSecureServer, Server as SecureServer } from 'node
 import { Server as NetServer, type Socket } from 'node:net';
 import { performance } from 'node:perf_hooks';
 import { answer } from '../adapters/answer.ts';
+import { ownBodiesOf } from '../adapters/spent-chunks.ts';
 import { declineUpgrade, isWebSocket, upgradeResponse } from '../adapters/upgrade.ts';
 import type { Policy } from '../config/schema.ts';
 import { throttled } from '../log.ts';
@@ -65,6 +66,7 @@ export class Listener {
       : createServer(options).on('connection', (socket) => this.#track(socket));
     // Past this count Node drops headers without a word. Their size is limit enough.
     this.#server.maxHeadersCount = 0;
+    ownBodiesOf(this.#server);
     this.#applyLimits();
     this.#route();
   }

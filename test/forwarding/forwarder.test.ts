@@ -65,6 +65,20 @@ describe('Forwarder', () => {
     await reports('ended 500 0');
   });
 
+  it('leaves intact the chunks that the app has kept', async () => {
+    const size = 1 << 20;
+    const kept = [];
+    const { url } = await mount(
+      head('HTTP/1.1 200 OK', `Content-Length: ${size}`) + '.'.repeat(size),
+      async (_, response) => {
+        const write = response.write.bind(response);
+        response.write = (chunk, ...rest) => kept.push(chunk) && write(chunk, ...rest);
+      },
+    );
+    await send(url);
+    expect(kept.join('')).toHaveLength(size);
+  });
+
   it('copes with a parser that read an empty body', async () => {
     const { url } = await mount(OK, (request) => request.toArray());
     const empty = `${head('POST / HTTP/1.1', 'Host: a', 'Transfer-Encoding: chunked')}0\r\n\r\n`;

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import dns from 'node:dns';
 import { once } from 'node:events';
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
@@ -9,7 +10,7 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { readCertificate } from '../../src/server/certificate.ts';
 import { describeWithPrograms } from '../support/needs.ts';
 import { eventually, offline, send, startCli, startDns, startGate, tempDir } from '../support/site.ts';
-import { addressOf, dial, get, OK, post, rawOrigin, SWITCHED, UPGRADE, valuesOf, Wire } from './wire.ts';
+import { addressOf, bodyOf, dial, get, OK, post, rawOrigin, SWITCHED, UPGRADE, valuesOf, Wire } from './wire.ts';
 
 function certify(name = 'site.example', extra = ['-nodes']) {
   const folder = tempDir();
@@ -48,6 +49,12 @@ describeWithPrograms(['openssl'], 'TLS', () => {
     await dialSecurely(url, tls, `${post(1, 'Connection: Upgrade', 'Upgrade: h2c')}.`).hears('ok');
     await dialSecurely(url, tls, get('/', ...UPGRADE)).hears('hello');
     expect(origin.heads.flatMap((text) => valuesOf(text, 'x-forwarded-proto'))).toEqual(['https', 'https', 'https']);
+  });
+
+  it('carries a large answer whole', async () => {
+    const [tls, body] = [certify(), randomBytes(4 << 20).toString('hex')];
+    const { url } = await startGate({ tls }, { handler: (_, response) => response.end(body) });
+    expect(bodyOf(await dialSecurely(url, tls, get('/', 'Connection: close')).closed) === body).toBe(true);
   });
 
   it('closes on plain HTTP and on a handshake that never comes', async () => {

@@ -1,4 +1,9 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { Readable } from 'node:stream';
+import { setTimeout } from 'node:timers/promises';
+import fc from 'fast-check';
 import { expect } from 'vitest';
 import { eventually, send } from '../../support/site.ts';
 import { ask, bodyOf, bytesOf, dial, fill, get, head, OK, post, rawOrigin, statusesIn, valuesOf } from '../wire.ts';
@@ -98,6 +103,21 @@ export const ANSWER_CASES = {
       response.end(body);
     });
     for (const path of ['/', '/chunked']) expect((await send(url, { path })).text === body).toBe(true);
+  },
+
+  'keeps every byte of bodies that flow both ways in uneven pieces, to readers that pause': async ({ site }) => {
+    const { url } = await site((incoming, response) => incoming.pipe(response));
+    const sizes = fc.sample(fc.integer({ min: 1, max: 200_000 }), { seed: 7, numRuns: 120 });
+    const echo = async () => {
+      const pieces = sizes.map((size) => randomBytes(size));
+      const upload = Readable.from(pieces).pipe(request(url, { method: 'POST', agent: false }));
+      const received = [];
+      for await (const chunk of (await once(upload, 'response'))[0]) {
+        if (received.push(chunk) % 8 === 0) await setTimeout(2);
+      }
+      return Buffer.concat(received).equals(Buffer.concat(pieces));
+    };
+    expect(await Promise.all([echo(), echo(), echo()])).toEqual([true, true, true]);
   },
 
   'holds an answer back while the client does not read': async ({ raw }) => {

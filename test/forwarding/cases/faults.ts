@@ -80,6 +80,11 @@ export const FAULT_CASES = {
     timeouts: { originBody: '100ms' },
   }),
 
+  'shows the status and the start of an answer that breaks off at once': async ({ raw }) => {
+    const { url } = await raw(`${CHUNKS}zz\r\n`);
+    expect(await dial(url, get()).closed).toMatch(/^HTTP\/1.1 200 .*part\r\n$/s);
+  },
+
   'gives no one the bytes that follow an answer': async ({ raw }) => {
     const { url } = await raw(`${OK}${head('HTTP/1.1 200 OK', 'Content-Length: 5')}stray`);
     for (let round = 0; round < 3; round++) expect((await send(url)).text).toBe('ok');
