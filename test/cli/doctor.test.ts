@@ -334,6 +334,8 @@ describe('the policy', () => {
     [[deny({ userAgent: 'Android 4.' })], 'error rule-refuses-engine', 'Baiduspider'],
     [[deny({ crawler: 'petalbot' })], 'warning rule-refuses-engine', 'PetalBot'],
     [[deny({ host: 'staging.example' })], 'warning rule-refuses-engine', 'on staging.example'],
+    [[deny({ crawler: 'sogou', path: '/news/*' })], 'warning rule-refuses-engine', 'Sogou Spider at /news/'],
+    [[deny({ ip: '49.7.0.0/16', path: '/news/' })], 'warning ip-rule-covers-engine', 'such as 49.7.20.0'],
     [[deny({ ip: '220.181.0.0/16' })], 'error ip-rule-covers-engine', 'such as 220.181.108.0'],
     [[deny({ ip: '49.7.21.77' })], 'error ip-rule-covers-engine', 'such as 49.7.21.77'],
     [[deny({ ip: '66.249.0.0/16' })], 'error ip-rule-covers-engine', 'Googlebot'],

@@ -6,13 +6,16 @@ import { isUnderAny } from '../../identity/domains.ts';
 import type { Ruling } from '../../model.ts';
 import { type Address, addressOf } from '../../net/address.ts';
 import { type Range, RangeSet, rangesOf } from '../../net/ranges.ts';
+import { fromBytes, toBytes } from '../../policy/bytes.ts';
 import { isRefusal } from '../../policy/compiled-rule.ts';
 import type { Place } from '../request.ts';
+import { samplePath } from './coverage.ts';
 import { CRAWLER_AGENTS, isMajor, searchEngines, USUAL_NETWORKS } from './engines.ts';
 import { error, type Finding, groupedBy, listed, ok, orElse, problem, warning } from './finding.ts';
 import { type Clinic, factsOf, type Site } from './sites.ts';
 
 const EVERY_ADDRESS = rangesOf(['0.0.0.0/0', '::/0']);
+const MAX_PATHS_TRIED = 100;
 
 interface Trial {
   readonly engine: Crawler;
@@ -85,7 +88,7 @@ function describeRefusal({ policy }: Clinic, group: [Trial, ...Trial[]], certain
   const observing = policy.mode === 'observe';
   const details = [
     has('host') && place.host && ` on ${listed(group.map((trial) => trial.place.host))}`,
-    has('path') && ` at ${place.target}`,
+    has('path') && ` at ${fromBytes(place.target)}`,
     address && has('ip') && `: its \`ip\` takes in known crawling addresses, such as ${address.text}`,
     observing && ', once mode is enforce',
   ];
@@ -129,6 +132,20 @@ function* lostDomains({ policy }: Clinic): Generator<Finding> {
   }
 }
 
+/** Rules that keep certain visitors from some paths only. That may be meant, so it is a warning. */
+function partialRefusals(clinic: Clinic, { place }: Site, reported: readonly Trial[]): Finding[] {
+  const known = new Set(reported.map(({ ruling }) => ruling.rule));
+  const aimed = clinic.policy.rules
+    .filter(({ name, action, when }) => isRefusal(action) && when.path && !known.has(name))
+    .filter(({ when }) => when.crawler || when.kind || when.ip || when.userAgent)
+    .slice(0, MAX_PATHS_TRIED);
+  const places = aimed.map(({ when }) => ({ ...place, target: samplePath(toBytes(when.path?.[0] as string)) }));
+  const refused = trials(clinic, places).filter(
+    (trial) => isRefusal(trial.ruling.action) && trial.ruling.rule === aimed[places.indexOf(trial.place)]?.name,
+  );
+  return groupedBy(refused, ({ ruling }) => ruling.rule).map((group) => describeRefusal(clinic, group, () => false));
+}
+
 /** Would the policy refuse a verified search engine, at any of its known addresses? */
 export function checkAccess(clinic: Clinic, sites: readonly Site[]): Finding[] {
   const guessed = guessedPlaces(clinic, sites);
@@ -147,7 +164,7 @@ export function checkAccess(clinic: Clinic, sites: readonly Site[]): Finding[] {
   );
   return [
     ...orElse(
-      [...refusals, ...lostDomains(clinic)],
+      [...refusals, ...partialRefusals(clinic, sites[0] as Site, refused), ...lostDomains(clinic)],
       ok('engines-admitted', 'Verified search engines are let in, and no `ip` rule shuts out their known networks.'),
     ),
     ...paceFindings(all),

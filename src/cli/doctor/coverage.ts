@@ -25,6 +25,12 @@ function hasPattern(wide: string, narrow: string): boolean {
   return wide.endsWith('$') ? wide === narrow : narrow.startsWith(wide.endsWith('*') ? wide.slice(0, -1) : wide);
 }
 
+/** A path that a pattern matches, with `start` in place of a leading wildcard. */
+export function samplePath(pattern: string, start = '/'): string {
+  const path = pattern.replace(/^\/?\*+|^\/|\$$/g, '').replaceAll('*', 'x');
+  return start + (start === '/' ? path.replace(/^\//, '') : path);
+}
+
 const hasPath = (wide: string, narrow: string): boolean => wide === '/' || hasPattern(wide, narrow);
 const hasHost = (wide: string, narrow: string): boolean => wide === narrow || hostPatterns(narrow).includes(wide);
 const hasText = (wide: string, narrow: string): boolean => narrow.toLowerCase().includes(wide.toLowerCase());

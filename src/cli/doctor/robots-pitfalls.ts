@@ -2,6 +2,7 @@ import type { Policy } from '../../config/schema.ts';
 import { fromBytes } from '../../policy/bytes.ts';
 import type { Robots, RobotsAgent, RobotsRule } from '../../policy/robots.ts';
 import { agentName, MAX_ROBOTS_BYTES } from '../../policy/robots-file.ts';
+import { samplePath } from './coverage.ts';
 import { searchEngines } from './engines.ts';
 import { capped, type Finding, listed, quoted, warning } from './finding.ts';
 import { cited } from './robots-access.ts';
@@ -23,20 +24,15 @@ const NICKNAMES: Readonly<Record<string, string>> = {
 const rulesFor = (robots: Robots, token: string): RobotsRule[] =>
   robots.groupsFor(token).flatMap(({ rules }) => rules.filter(({ pattern }) => pattern !== ''));
 
-/** A path that the line matches, with `start` in place of a leading wildcard. */
-function sampleOf({ pattern }: RobotsRule, start = '/'): string {
-  const path = pattern.replace(/^\/?\*+|^\/|\$$/g, '').replaceAll('*', 'x');
-  return start + (start === '/' ? path.replace(/^\//, '') : path);
-}
-
 /** A path for each line, the few Allow lines first; then one for each pair that a wildcard brings into conflict. */
 function samplesOf(rules: readonly RobotsRule[]): string[] {
   const [allows = [], disallows = []] = [true, false].map((allow) => rules.filter((rule) => rule.allow === allow));
   if (allows.length === 0 || disallows.length === 0) return [];
-  const samples = [...allows, ...disallows].map((rule) => sampleOf(rule));
+  const samples = [...allows, ...disallows].map((rule) => samplePath(rule.pattern));
   for (const wild of rules.filter(({ pattern }) => !/^\/(?!\*)/.test(pattern))) {
     if (samples.length >= MAX_SAMPLES) break;
-    for (const rule of wild.allow ? disallows : allows) samples.push(sampleOf(wild, sampleOf(rule)));
+    for (const rule of wild.allow ? disallows : allows)
+      samples.push(samplePath(wild.pattern, samplePath(rule.pattern)));
   }
   return [...new Set(samples)].slice(0, MAX_SAMPLES);
 }
@@ -68,7 +64,7 @@ function notInherited(robots: Robots, token: string): Finding[] {
   const lost = rulesFor(robots, '*')
     .filter(({ allow, pattern }) => !allow && /^[/*]./.test(pattern))
     .slice(0, MAX_SAMPLES)
-    .filter((rule) => !robots.readTarget(token, sampleOf(rule)).line);
+    .filter((rule) => !robots.readTarget(token, samplePath(rule.pattern)).line);
   if (lost.length === 0) return [];
   const paths = listed(lost.map(({ pattern }) => quoted(fromBytes(pattern))));
   const message = `${token} has its own group at ${cited(agent)}, so it inherits nothing from "*" and may crawl ${paths}.`;
