@@ -81,7 +81,8 @@ export class Delivery {
 
   #writeAndFree(chunk: Buffer): boolean {
     const response = this.#response;
-    return response.write(chunk, (error) => error || freeChunk(chunk, response.req.socket));
+    const { socket } = response;
+    return response.write(chunk, (error) => error || freeChunk(chunk, socket));
   }
 
   #watchDrain(): void {

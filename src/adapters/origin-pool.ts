@@ -10,6 +10,9 @@ const require = createRequire(import.meta.url);
 /** Room for more than one read of 64 KB, so that a stream which keeps up is not stopped and started for each. */
 export const ROOMY = { highWaterMark: 96 << 10 };
 
+/** undici fails an answer that starts with 100 Continue, which IIS and others send unasked. It gets this code instead. */
+export const DISGUISED_CONTINUE = 199;
+
 type WriteDone = (error?: Error | null) => void;
 
 /** One kept-alive connection to an origin. It carries one request at a time, and reconnects if it has to. */
@@ -19,6 +22,8 @@ export class OriginConnection {
   /** Whether the present socket has already carried an answer. */
   reused = false;
   idle = false;
+  /** Set as a request is written: the next bytes are the start of its answer. */
+  awaitsAnswer = false;
   #patient: Socket | undefined;
 
   constructor(origin: string, options: Client.Options, connect: buildConnector.connector) {
@@ -28,8 +33,21 @@ export class OriginConnection {
       connect: (target, done) => {
         this.reused = false;
         this.socket = connect(target, done) as unknown as Socket;
+        this.#disguiseContinue(this.socket);
       },
     });
+  }
+
+  #disguiseContinue(socket: Socket): void {
+    const { push } = socket;
+    socket.push = (chunk: Buffer | null) => {
+      // The first digit of the status rules out nearly every answer.
+      if (this.awaitsAnswer && chunk?.[9] === 0x31 && /^HTTP\/1\.\d 100/.test(chunk.toString('latin1', 0, 12))) {
+        chunk.write(String(DISGUISED_CONTINUE), 9, 'latin1');
+      }
+      this.awaitsAnswer = false;
+      return push.call(socket, chunk);
+    };
   }
 
   /**

@@ -7,7 +7,7 @@ import type { Logger, Upstream } from '../model.ts';
 import { answer } from './answer.ts';
 import { cut, Delivery } from './delivery.ts';
 import { headText } from './header-names.ts';
-import { type OriginConnection, type OriginPool, ROOMY } from './origin-pool.ts';
+import { DISGUISED_CONTINUE, type OriginConnection, type OriginPool, ROOMY } from './origin-pool.ts';
 import { ResponseHead, reasonPhrase } from './response-head.ts';
 import { freeChunk } from './spent-chunks.ts';
 import { tunnel } from './upgrade.ts';
@@ -91,7 +91,10 @@ export class Relay implements Dispatcher.DispatchHandler {
   }
 
   onConnect(): void {
-    if (this.#upload) this.#connection?.readBeforeFailing();
+    const connection = this.#connection;
+    if (!connection) return;
+    connection.awaitsAnswer = true;
+    if (this.#upload) connection.readBeforeFailing();
   }
 
   /** undici's types say that this gets two numbers. It gets the chunk. */
@@ -105,7 +108,7 @@ export class Relay implements Dispatcher.DispatchHandler {
 
   /** What this throws, undici hands to onError. */
   onHeaders(status: number, raw: Buffer[], resume: () => void, statusText: string): boolean {
-    if (!this.#connection) return true;
+    if (!this.#connection || status === DISGUISED_CONTINUE) return true;
     const response = this.#response;
     const head = new ResponseHead(raw);
     const reason = reasonPhrase(statusText);

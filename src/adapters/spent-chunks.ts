@@ -18,8 +18,8 @@ export function ownBodiesOf(server: Server): void {
 }
 
 /** Frees a written chunk's memory, with all that was read before it in the same buffer, unless more follows it there. */
-export function freeChunk(chunk: Buffer, client: Socket & { server?: Server }): void {
-  if (chunk.length < WORTH_FREEING || !client.server || !ownServers.has(client.server)) return;
+export function freeChunk(chunk: Buffer, client: (Socket & { server?: Server }) | null): void {
+  if (chunk.length < WORTH_FREEING || !client?.server || !ownServers.has(client.server)) return;
   const { buffer } = chunk;
   if (chunk.byteOffset + chunk.length !== buffer.byteLength) return;
   if (!nowhere) {

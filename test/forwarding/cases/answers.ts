@@ -91,6 +91,15 @@ export const ANSWER_CASES = {
     expect(statusesIn(await dial(url, head('GET / HTTP/1.0')).closed)).toEqual([200]);
   },
 
+  'skips a 100 Continue that the origin sends unasked, but not one in a body': async ({ raw }) => {
+    const proceed = head('HTTP/1.1 100 Continue');
+    const { url, origin } = await raw(proceed + head('HTTP/1.1 200 OK', `Content-Length: ${proceed.length}`));
+    const client = dial(url, `${post(4)}body`);
+    expect(statusesIn(await client.hears('200 OK'))).toEqual([200]);
+    origin.wires[0].say(proceed);
+    expect(bodyOf(await client.hears('Continue'))).toBe(proceed);
+  },
+
   'passes a body that ends with its connection': async ({ raw }) => {
     const { url } = await raw((wire) => wire.say(`${head('HTTP/1.0 200 OK')}all of it`).socket.end());
     expect((await send(url)).text).toBe('all of it');
