@@ -283,6 +283,14 @@ describeWithPrograms(['redis-server'], 'the shared store', () => {
     expect(logged).not.toContain('hunter2');
   });
 
+  it('takes a user and a database from the URL, and needs no key outside its prefix', async () => {
+    await redis.call('ACL', 'SETUSER', 'gate', 'on', '>secret', `~${prefix}*`, '+@all');
+    const [a, b] = await replicas(2, `${redis.url.replace('//', '//gate:secret@')}/2`);
+    await lease(a, single);
+    expect(await take(b, single)).toMatchObject({ scope: 'lane' });
+    expect(await leasesIn('a')).toBe(0);
+  });
+
   it('finds the other nodes of a cluster, whatever the pace is named', async () => {
     const nodes = [];
     for (const slots of [
