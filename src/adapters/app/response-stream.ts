@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
 
@@ -33,6 +33,10 @@ export class ResponseStream extends PassThrough {
 
   get socket(): Socket | null {
     return this.#real?.socket ?? null;
+  }
+
+  get req(): IncomingMessage | undefined {
+    return this.#real?.req;
   }
 
   get useChunkedEncodingByDefault(): boolean {
