@@ -1,4 +1,4 @@
-import { accessSync, constants, createReadStream, statSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -13,6 +13,7 @@ import type { LogSource } from '../insight/audit/intake.ts';
 import { english } from '../insight/page/english.ts';
 import { count, size } from '../insight/page/formats.ts';
 import type { LineReader } from '../insight/readers/line-reader.ts';
+import { chunksOf } from '../insight/readers/lines.ts';
 import { FormatError, formatReader } from '../insight/readers/log-format.ts';
 import { summaryOf, unreadableLines } from './audit-summary.ts';
 import { type PolicyFlags, policyOf, printable, printJson, UsageError } from './common.ts';
@@ -101,9 +102,7 @@ async function auditFiles(
     (file): LogSource => ({
       name: file === STANDARD ? 'standard input' : printable(file),
       async *open() {
-        for await (const chunk of file === STANDARD
-          ? process.stdin
-          : createReadStream(file, { highWaterMark: 1 << 20 })) {
+        for await (const chunk of file === STANDARD ? process.stdin : chunksOf(file)) {
           read += chunk.length;
           yield chunk;
         }
@@ -150,8 +149,8 @@ export async function run(args: string[], flags: Flags): Promise<number> {
   const policy = auditPolicy(policyOf(flags), flags.robots);
   if (policy.robots.file !== undefined) readableSize(policy.robots.file);
   const evidence = evidenceOf(flags, policy);
-  // On a machine with memory to spare, V8 would let garbage grow to several times what is in use.
-  setFlagsFromString('--heap-growing-percent=25');
+  // With memory to spare, V8 lets garbage grow to several times what is in use; and it compiles as if for a long life.
+  setFlagsFromString('--heap-growing-percent=25 --max-inlined-bytecode-size-cumulative=300');
 
   const { report, unusable } = await auditFiles(files, policy, formatOf(flags), evidence);
   if (unusable) {

@@ -9,15 +9,12 @@ import type { AuditReport } from './audit-report.ts';
 import { Checks, MAX_CHECKS } from './checks.ts';
 import type { Evidence } from './evidence.ts';
 import { Intake, type LogSource } from './intake.ts';
-import { VisitPacker } from './log-visit.ts';
 import { Replay } from './replay.ts';
-import { Sorter } from './sorter.ts';
+import { type Line, Sorter } from './sorter.ts';
 import { whyUnusable } from './unusable.ts';
 
 const URLS_REMEMBERED = 2 ** 22;
 const BATCH = 1024;
-/** JSON holds no such character, so it can part a packed visit from its line in the log. */
-const BEFORE_LINE = '\t';
 
 export interface AuditOptions {
   readonly format?: LineReader | undefined;
@@ -46,9 +43,9 @@ export function auditPolicy(policy: Policy, robotsFile: string | undefined = pol
   };
 }
 
-function* batches(lines: Iterable<string>): Generator<string[]> {
-  let batch: string[] = [];
-  for (const line of lines) {
+function* batches(next: () => Line | undefined): Generator<Line[]> {
+  let batch: Line[] = [];
+  for (let line = next(); line; line = next()) {
     if (batch.push(line) < BATCH) continue;
     yield batch;
     batch = [];
@@ -67,28 +64,22 @@ class Audit {
   readonly intake: Intake;
   readonly #gate: Gate;
   readonly #options: AuditOptions;
-  readonly #packer: VisitPacker;
 
   constructor(gate: Gate, options: AuditOptions) {
-    const { evidence } = options;
     this.#gate = gate;
     this.#options = options;
-    this.#packer = new VisitPacker(gate.policy);
     this.sorter = new Sorter(options.runBytes);
     this.checks = new Checks(gate, options.maxChecks);
-    this.intake = new Intake(gate, this.tallies, this.checks, (visit, line, claim) => {
-      const packed = this.#packer.pack(visit);
-      this.sorter.add(evidence && claim === evidence.id ? [packed, line].join(BEFORE_LINE) : packed);
-    });
+    this.intake = new Intake(gate, this.tallies, this.checks, this.sorter, options.format);
   }
 
   async run(sources: readonly LogSource[]): Promise<void> {
-    const { format, onProgress } = this.#options;
+    const { onProgress } = this.#options;
     const { policy, feeds } = this.#gate;
     const cdns = CDN_NAMES.filter((name) => policy.trustedProxies.includes(name));
     await Promise.all(cdns.flatMap((name) => CDNS[name].feeds.map((source) => feeds.get(source).refresh())));
 
-    for (const source of sources) await this.intake.read(source, format);
+    for (const source of sources) await this.intake.read(source);
     // With too many to remember, addresses are checked as the replay comes to them.
     if (this.checks.isFull) this.checks.clear();
     await this.checks.run((done, total) => onProgress?.('checking', done, total));
@@ -104,15 +95,13 @@ class Audit {
     replay.finish();
   }
 
-  async #play(batch: string[], replay: Replay): Promise<void> {
+  async #play(batch: Line[], replay: Replay): Promise<void> {
     const gate = this.#gate;
     const { checks } = this;
     const { evidence } = this.#options;
-    const requests = batch.map((text) => {
-      const end = evidence ? text.indexOf(BEFORE_LINE) : -1;
-      const visit = this.#packer.unpack(end < 0 ? text : text.slice(0, end));
-      const line = end < 0 ? undefined : text.slice(end + 1);
-      return { visit, line, client: gate.clients.resolve(visit), claim: gate.claims.find(visit.userAgent) };
+    const requests = batch.map((line) => {
+      const visit = this.intake.visitOf(line);
+      return { visit, line, client: gate.clients.resolve(visit), claim: this.intake.claims.find(visit.userAgent) };
     });
     if (checks.overflowed) {
       if (checks.isFull) checks.clear();
@@ -124,7 +113,7 @@ class Audit {
       const decided = finding ? gate.decideFound(visit, client, finding) : gate.decide(visit, client);
       const decision = decided instanceof Promise ? await decided : decided;
       replay.play(visit, client, decision);
-      if (line !== undefined && decision.identity === 'verified') evidence?.add(line, visit, client, decision, finding);
+      if (evidence && decision.crawler === evidence.id) evidence.add(line.text, visit, client, decision, finding);
     }
   }
 }

@@ -5,7 +5,7 @@ import { NETWORK_SHARE } from '../../identity/lookup-budget.ts';
 import { REASONS, type Reason, type Visit } from '../../model.ts';
 import { type Address, networkOf, parseAddress } from '../../net/address.ts';
 import type { Client } from '../../net/client.ts';
-import { kept } from '../tallies/top.ts';
+import { copied } from '../tallies/top.ts';
 
 /** Pairs of a claim and an address that are remembered. */
 export const MAX_CHECKS = 250_000;
@@ -86,13 +86,17 @@ export class Checks {
     const { address } = client;
     let claimants = this.#claimants.get(claim);
     if (!claimants) {
-      claimants = claimantsOf(claim, Buffer.from(visit.userAgent, 'latin1').toString('latin1'));
+      claimants = claimantsOf(claim, copied(visit.userAgent));
       this.#claimants.set(claim, claimants);
     }
     if (!address || claimants.findings.has(address.value) || client.hidden) return;
     claimants.findings.set(address.value, null);
-    this.#questions.push([kept(address.text), claimants]);
+    this.#questions.push([copied(address.text), claimants]);
     this.#size++;
+  }
+
+  isNoted(claim: Claim, address: Address['value']): boolean {
+    return this.#claimants.get(claim)?.findings.has(address) ?? false;
   }
 
   find(claim: Claim, { address }: Client): Finding | undefined {

@@ -12,7 +12,6 @@ import { RUN_BYTES, Sorter } from './sorter.ts';
 
 const ADDRESSES_NAMED = 1000;
 const REMEMBERED = 2 ** 20;
-const ORDER_DIGITS = 9;
 
 export interface EvidenceSummary extends CrawlerReport {
   proofs: { address: string; requests: number; proof: string }[];
@@ -24,7 +23,7 @@ export class Evidence {
   readonly #crawler: Crawler;
   readonly #tally: CrawlerTally;
   readonly #addresses = new Top(ADDRESSES_NAMED * 16, () => ({ count: 0, proof: '' }));
-  /** The summary goes first, so the lines wait here, numbered. */
+  /** The summary goes first, so the lines wait here. */
   readonly #lines = new Sorter(RUN_BYTES / 8);
   #from = Number.POSITIVE_INFINITY;
   #to = Number.NEGATIVE_INFINITY;
@@ -43,7 +42,7 @@ export class Evidence {
     this.#tally.add({ time, address, visit, decision, status, bytes, wait: 0, refused: false }, 'verified');
     this.#addresses.add(address).proof ||=
       finding?.lookup?.names.find(({ forward }) => forward === 'match' || forward === 'none')?.name ?? decision.reason;
-    this.#lines.add([this.#lines.size.toString(36).padStart(ORDER_DIGITS, '0'), line].join(''));
+    this.#lines.add(time, 0, line);
   }
 
   summary(): EvidenceSummary {
@@ -56,7 +55,8 @@ export class Evidence {
   /** In the order of time. Can be read once. */
   *lines(): Generator<string> {
     try {
-      for (const line of this.#lines.sorted()) yield line.slice(ORDER_DIGITS).split('\t').map(readable).join('\t');
+      const next = this.#lines.sorted();
+      for (let line = next(); line; line = next()) yield line.text.split('\t').map(readable).join('\t');
     } finally {
       this.#lines.close();
     }

@@ -1,5 +1,5 @@
 import type { Gate } from '../../gate.ts';
-import type { Decision, Pace } from '../../model.ts';
+import type { Decision, Pace, VisitRecord } from '../../model.ts';
 import type { Client } from '../../net/client.ts';
 import { MemoryStore } from '../../pacing/memory-store.ts';
 import { Pacer, type Turn } from '../../pacing/pacer.ts';
@@ -13,11 +13,13 @@ export class Replay {
   readonly #tallies: Tallies;
   readonly #clock = new LogClock();
   readonly #pacer = new Pacer(new MemoryStore(this.#clock), this.#clock);
+  readonly #backsOff: boolean;
   #waiting = 0;
 
   constructor(gate: Gate, tallies: Tallies) {
     this.#gate = gate;
     this.#tallies = tallies;
+    this.#backsOff = [...gate.policy.paces.values()].some(({ backoff }) => backoff);
   }
 
   play(visit: LogVisit, client: Client, decision: Decision): void {
@@ -28,14 +30,8 @@ export class Replay {
     const record = { time, address: client.address?.text, visit, decision, status, bytes, wait: 0, refused };
     // What the crawler did is counted in the log's order; what the policy makes of it, when that is known.
     this.#tallies.addVisit(record);
-    const settle = (wait: number, turnedAway: boolean): void => {
-      record.wait = wait;
-      record.refused = turnedAway;
-      this.#tallies.addOutcome(record);
-      if (!turnedAway) this.#pacer.noteOrigin(status, duration);
-    };
-    if (pace) this.#queue(client, decision, pace, duration, settle);
-    else settle(0, refused);
+    if (pace) this.#queue(record, client, pace, duration);
+    else this.#settle(record, duration);
   }
 
   /** Lets those who still wait have their turn, or give up. */
@@ -43,18 +39,17 @@ export class Replay {
     while (this.#waiting > 0 && this.#clock.step());
   }
 
-  #queue(
-    client: Client,
-    decision: Decision,
-    pace: Pace,
-    duration: number,
-    settle: (wait: number, refused: boolean) => void,
-  ): void {
+  #queue(record: VisitRecord, client: Client, pace: Pace, duration: number): void {
     this.#waiting++;
-    const turn: Turn = this.#pacer.enter(this.#gate.laneOf(decision, client), pace, ({ granted, wait }) => {
+    const turn: Turn = this.#pacer.enter(this.#gate.laneOf(record.decision, client), pace, ({ granted, wait }) => {
       this.#waiting--;
-      settle(wait, !granted);
+      this.#settle({ ...record, wait, refused: !granted }, duration);
       if (granted) this.#clock.after(Math.min(duration, pace.maxHold), () => turn.release());
     });
+  }
+
+  #settle(record: VisitRecord, duration: number): void {
+    this.#tallies.addOutcome(record);
+    if (this.#backsOff && !record.refused) this.#pacer.noteOrigin(record.status, duration);
   }
 }

@@ -1,115 +1,163 @@
-import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { messageOf } from '../../log.ts';
 import { Heap } from './heap.ts';
+import { Scratch } from './scratch.ts';
 
-/** How much text is held in memory before it goes to disk. */
-export const RUN_BYTES = 32 * 1024 * 1024;
-const BLOCK_BYTES = 60 * 1024;
-/** What a string costs beyond its text. */
-const OVERHEAD = 32;
+/** How much is held in memory before it goes to disk. */
+export const RUN_BYTES = 48 * 1024 * 1024;
+const BLOCK_BYTES = 32 * 1024;
+/** A record starts with its time (8 bytes), its tag (4) and its text's length (4). */
+const HEAD = 16;
 
-interface Run {
-  start: number;
-  readonly blockSizes: number[];
+export interface Line {
+  readonly time: number;
+  readonly tag: number;
+  /** One character per byte. */
+  readonly text: string;
 }
 
 interface Cursor {
-  readonly rest: Iterator<string>;
-  line: string;
+  readonly next: () => Line | undefined;
+  readonly line: Line;
 }
 
-/** The file loses its name at once, so nothing stays behind however the process ends. */
-function openNameless(): number {
-  const folder = mkdtempSync(join(tmpdir(), 'spidergate-'));
-  const file = openSync(join(folder, 'runs'), 'w+', 0o600);
-  rmSync(folder, { recursive: true, maxRetries: 2 });
-  return file;
+const isBefore = ({ line: a }: Cursor, { line: b }: Cursor): boolean =>
+  a.time < b.time || (a.time === b.time && a.text < b.text);
+
+/** Records, end to end. They are kept as bytes, where the garbage collector need not move them. */
+class Records {
+  readonly bytes: Buffer;
+  readonly #view: DataView;
+
+  constructor(bytes: Buffer) {
+    this.bytes = bytes;
+    this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+
+  end(at: number): number {
+    return at + HEAD + this.#view.getUint32(at + 12);
+  }
+
+  read(at: number): Line {
+    const text = this.bytes.toString('latin1', at + HEAD, this.end(at));
+    return { time: this.#view.getFloat64(at), tag: this.#view.getUint32(at + 8), text };
+  }
+
+  writeHead(at: number, time: number, tag: number, length: number): void {
+    this.#view.setFloat64(at, time);
+    this.#view.setUint32(at + 8, tag);
+    this.#view.setUint32(at + 12, length);
+  }
+
+  readonly compare = (a: number, b: number): number => {
+    const view = this.#view;
+    const sooner = view.getFloat64(a) - view.getFloat64(b);
+    if (sooner !== 0) return sooner < 0 ? -1 : 1;
+    const lengthOfA = view.getUint32(a + 12);
+    const lengthOfB = view.getUint32(b + 12);
+    const end = HEAD + Math.min(lengthOfA, lengthOfB);
+    let at = HEAD;
+    while (at + 4 <= end && view.getInt32(a + at) === view.getInt32(b + at)) at += 4;
+    while (at < end && view.getUint8(a + at) === view.getUint8(b + at)) at++;
+    return at < end ? view.getUint8(a + at) - view.getUint8(b + at) : lengthOfA - lengthOfB;
+  };
 }
 
-/** Sorts any number of lines in bounded memory: sorted runs go to a temporary file, compressed, and are merged. */
+/** Sorts any number of lines, by time and then by text, in bounded memory: full runs go to disk, and are merged. */
 export class Sorter {
   size = 0;
-  readonly #runBytes: number;
-  readonly #runs: Run[] = [];
-  #lines: string[] = [];
-  #held = 0;
-  #file: number | undefined;
-  #written = 0;
+  readonly #held: Records;
+  readonly #scratch = new Scratch();
+  readonly #runs: Iterator<Buffer>[] = [];
+  #starts: number[] = [];
+  #used = 0;
 
+  /** `runBytes` must be more than the longest line. Memory is taken only as it is filled. */
   constructor(runBytes = RUN_BYTES) {
-    this.#runBytes = runBytes;
+    this.#held = new Records(Buffer.allocUnsafeSlow(runBytes));
   }
 
-  /** The line has one character per byte, and no line feed. */
-  add(line: string): void {
-    this.size++;
-    this.#lines.push(line);
-    this.#held += line.length + OVERHEAD;
-    if (this.#held >= this.#runBytes) this.#spill();
+  add(time: number, tag: number, text: string): void {
+    this.#held.bytes.write(text, this.#reserve(time, tag, text.length), text.length, 'latin1');
   }
 
-  /** Can be read once. */
-  *sorted(): Generator<string> {
-    if (this.#runs.length === 0) {
-      yield* this.#lines.splice(0).sort();
-      return;
-    }
-    this.#spill();
-    const cursors = new Heap<Cursor>((a, b) => a.line < b.line);
-    for (const run of this.#runs) {
-      const rest = this.#read(run);
-      const first = rest.next();
-      if (!first.done) cursors.push({ rest, line: first.value });
-    }
-    for (let cursor = cursors.peek(); cursor; cursor = cursors.peek()) {
-      yield cursor.line;
-      const next = cursor.rest.next();
-      cursor.line = next.value;
-      if (next.done) cursors.pop();
-      else cursors.replaceFirst(cursor);
-    }
+  /** Its tag is 0. */
+  addBytes(time: number, view: DataView, start: number, end: number): void {
+    const bytes = new Uint8Array(view.buffer, view.byteOffset + start, end - start);
+    this.#held.bytes.set(bytes, this.#reserve(time, 0, bytes.length));
+  }
+
+  /** Returns the function that gives the next line, and undefined after the last. */
+  sorted(): () => Line | undefined {
+    const starts = this.#starts.sort(this.#held.compare);
+    let index = 0;
+    const nextHeld = (): Line | undefined =>
+      index < starts.length ? this.#held.read(starts[index++] as number) : undefined;
+    return this.#runs.length === 0 ? nextHeld : merged([...this.#runs.map(readerOf), nextHeld]);
   }
 
   close(): void {
-    if (this.#file !== undefined) closeSync(this.#file);
-    this.#file = undefined;
+    this.#scratch.close();
+  }
+
+  /** Returns where the text goes. */
+  #reserve(time: number, tag: number, length: number): number {
+    if (this.#used + HEAD + length > this.#held.bytes.length) this.#spill();
+    this.#held.writeHead(this.#used, time, tag, length);
+    this.#starts.push(this.#used);
+    this.#used += HEAD + length;
+    this.size++;
+    return this.#used - length;
   }
 
   #spill(): void {
-    const lines = this.#lines.sort();
-    const run: Run = { start: this.#written, blockSizes: [] };
-    for (let start = 0, end = 0; start < lines.length; start = end) {
-      for (let bytes = 0; end < lines.length && bytes < BLOCK_BYTES; end++) bytes += (lines[end] as string).length;
-      const block = deflateRawSync(Buffer.from(lines.slice(start, end).join('\n'), 'latin1'), { level: 1 });
-      this.#write(block);
-      run.blockSizes.push(block.length);
-    }
-    this.#runs.push(run);
-    this.#lines = [];
-    this.#held = 0;
+    this.#runs.push(this.#scratch.store(this.#blocks()));
+    this.#starts = [];
+    this.#used = 0;
   }
 
-  #write(block: Buffer): void {
-    try {
-      this.#file ??= openNameless();
-      writeFileSync(this.#file, block);
-      this.#written += block.length;
-    } catch (cause) {
-      throw new Error(
-        `a log this large needs a temporary file; set TMPDIR to a folder with room (${messageOf(cause)})`,
-      );
+  *#blocks(): Generator<Buffer> {
+    const held = this.#held;
+    let block = Buffer.allocUnsafe(2 * BLOCK_BYTES);
+    let used = 0;
+    for (const start of this.#starts.sort(held.compare)) {
+      const end = held.end(start);
+      if (used + end - start > block.length) block = Buffer.concat([block], used + end - start);
+      used += held.bytes.copy(block, used, start, end);
+      if (used < BLOCK_BYTES) continue;
+      yield block.subarray(0, used);
+      used = 0;
     }
+    if (used > 0) yield block.subarray(0, used);
   }
+}
 
-  *#read({ start, blockSizes }: Run): Generator<string> {
-    let position = start;
-    for (const size of blockSizes) {
-      const block = Buffer.allocUnsafe(size);
-      position += readSync(this.#file as number, block, 0, size, position);
-      yield* inflateRawSync(block, { chunkSize: 65_536 }).toString('latin1').split('\n');
+function readerOf(blocks: Iterator<Buffer>): () => Line | undefined {
+  let records = new Records(Buffer.alloc(0));
+  let at = 0;
+  return () => {
+    if (at === records.bytes.length) {
+      const block = blocks.next();
+      if (block.done) return undefined;
+      records = new Records(block.value);
+      at = 0;
     }
+    const line = records.read(at);
+    at = records.end(at);
+    return line;
+  };
+}
+
+function merged(readers: (() => Line | undefined)[]): () => Line | undefined {
+  const cursors = new Heap<Cursor>(isBefore);
+  for (const next of readers) {
+    const line = next();
+    if (line) cursors.push({ next, line });
   }
+  return () => {
+    const cursor = cursors.peek();
+    if (!cursor) return undefined;
+    const following = cursor.next();
+    if (following) cursors.replaceFirst({ next: cursor.next, line: following });
+    else cursors.pop();
+    return cursor.line;
+  };
 }

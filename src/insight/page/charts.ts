@@ -62,7 +62,7 @@ export function timelineChart(series: Series, words: Words): Markup {
     <svg viewBox="0 0 ${width} 100" preserveAspectRatio="none" role="img" aria-label="${words.timeline}">
       <path class="grid" d="M0 0H${width}M0 50H${width}M0 100H${width}"/>${stacks(series, CLAIMED, top)}${tips}
     </svg>
-    <div class="x" aria-hidden="true">${[0, 1, 2, 3, 4].map((quarter) => html`<span>${tick((quarter * width) / 4)}</span>`)}</div>
+    <div class="x" aria-hidden="true">${[0, 1, 2, 3, 4].map((quarter) => html`<span>${tick(Math.round((quarter * width) / 4))}</span>`)}</div>
   </div>`;
 }
 

@@ -25,7 +25,7 @@ function list(title: string, rows: [label: Content, value: string][]): Content {
 }
 
 const urlRows = (top: UrlCount[]): [Content, string][] =>
-  top.slice(0, 5).map(({ url, requests }) => [html`<code>${url}</code>`, count(requests)]);
+  top.slice(0, 5).map(({ url, requests }) => [html`<code class="clip" title="${url}">${url}</code>`, count(requests)]);
 
 function behaviour(crawler: CrawlerReport, words: Words): Content {
   const { peak, repeats, robots, gaps, outcome } = crawler;
@@ -61,7 +61,7 @@ function behaviour(crawler: CrawlerReport, words: Words): Content {
     list(
       words.traps,
       crawler.traps.map(({ pattern, cause, urls, example }) => [
-        html`<code>${pattern}</code> ${words.trapCauses[cause]}<small><code>${example}</code></small>`,
+        html`<code>${pattern}</code> ${words.trapCauses[cause]}<small><code class="clip" title="${example}">${example}</code></small>`,
         count(urls),
       ]),
     ),

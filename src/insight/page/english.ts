@@ -5,8 +5,7 @@ import { MAX_LINE_BYTES } from '../readers/lines.ts';
 import type { LimitName, TrapCause } from '../report.ts';
 import { count, percent, span } from './formats.ts';
 
-export const plural = (number: number, noun: string, nouns = `${noun}s`): string =>
-  `${count(number)} ${number === 1 ? noun : nouns}`;
+const plural = (number: number, noun: string): string => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
 
 const ofClaims = (f: Finding): string => `${count(f.count)} of ${plural(f.total, 'crawler request')}`;
 const ofOwn = (f: Finding): string => `${count(f.count)} of ${plural(f.total, 'request')}`;
@@ -31,11 +30,11 @@ const findings: Record<FindingCode, (f: Finding) => [string, string]> = {
     'They count as unverifiable. Where the lists are blocked, set HTTPS_PROXY.',
   ],
   'turned-away': (f) => [
-    `The site turned the real ${f.crawler} away on ${ofOwn(f)}.`,
+    `The site turned the real ${f.crawler} away: ${ofOwn(f)}.`,
     `It answered ${f.detail}. If that lasts, pages drop out of the index.`,
   ],
   'policy-refuses': (f) => [
-    `The policy refuses the real ${f.crawler} ${ofOwn(f)}.`,
+    `The policy refuses the real ${f.crawler}: ${ofOwn(f)}.`,
     'The table of rules shows whether a rule or a pace is the cause.',
   ],
   fakes: (f) => [
@@ -46,9 +45,9 @@ const findings: Record<FindingCode, (f: Finding) => [string, string]> = {
     `${f.crawler} fetched ${count(f.count)} URLs like ${f.detail}`,
     'Links of this kind never run out. Disallow them in robots.txt if they need no indexing.',
   ],
-  robots: (f) => [`${f.crawler} went against robots.txt on ${ofOwn(f)}.`, `Most often: ${f.detail}`],
+  robots: (f) => [`${f.crawler} went against robots.txt: ${ofOwn(f)}.`, `Most often: ${f.detail}`],
   burst: (f) => [`${f.crawler} made ${count(f.count)} requests in one minute.`, 'A rule with a pace spreads them out.'],
-  repeats: (f) => [`${f.crawler} fetched a page again within a day on ${ofOwn(f)}.`, `Most often: ${f.detail}`],
+  repeats: (f) => [`${f.crawler} fetched pages again within a day: ${ofOwn(f)}.`, `Most often: ${f.detail}`],
 };
 
 const limits: Record<LimitName, (limit: string) => string> = {

@@ -1,13 +1,10 @@
 /** Numbers and times as people read them. Times are UTC, so that a report says the same everywhere. */
 
-const whole = new Intl.NumberFormat('en');
-const brief = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
-
-export const count = (value: number): string => whole.format(value);
+export const count = (value: number): string => String(value).replace(/\B(?=(\d{3})+$)/g, ',');
 
 export function size(bytes: number): string {
   const power = Math.min(Math.floor(Math.log10(Math.max(bytes * 1.0005, 1)) / 3), 4);
-  return `${brief.format(bytes / 1000 ** power)} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
 }
 
 /** Never rounds some to none, or most to all. */

@@ -33,6 +33,7 @@ svg { display: block; }
 .verified { --colour: var(--verified); } .spoofed { --colour: var(--spoofed); } .anonymous { --colour: var(--anonymous); }
 .inconclusive { --colour: var(--inconclusive); } .unverifiable { --colour: var(--unverifiable); }
 path, rect { fill: var(--colour); }
+small .dot ~ .dot { margin-left: 8px; }
 .dot { display: inline-block; width: 9px; height: 9px; margin-right: 6px; border-radius: 3px; background: var(--colour); }
 
 header { margin-bottom: 20px; }
@@ -95,6 +96,7 @@ summary { position: relative; cursor: pointer; }
 .gauges { grid-template-columns: repeat(5, minmax(0, 1fr)); }
 .gauges dd { font-size: 1.15rem; }
 h3 { margin-bottom: 6px; padding-bottom: 4px; border-bottom: 1px solid var(--line); font-size: 0.88rem; }
+.rows .clip { line-height: 1.7; }
 .rows li { display: flex; gap: 14px; justify-content: space-between; padding: 2px 0; }
 .bars li { display: grid; grid-template-columns: 5.2em minmax(0, 1fr) 4.5em; gap: 8px; align-items: center; padding: 2px 0; }
 .bars .bar { background: none; }

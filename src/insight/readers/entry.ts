@@ -1,6 +1,9 @@
 import { isIP } from 'node:net';
 import { parseForwardedAddress } from '../../net/client.ts';
 
+const SPACE = 32;
+const SLASH = 47;
+
 /** One request, as a log tells of it. Text has one character per byte. */
 export interface Entry {
   /** Epoch milliseconds. */
@@ -40,14 +43,20 @@ export function blankIfDash(text: string): string {
   return text === '-' ? '' : text;
 }
 
+function endOfTarget(request: string): number {
+  const usual = request.length - ' HTTP/1.1'.length;
+  if (request.charCodeAt(usual) === SPACE && request.charCodeAt(usual + 5) === SLASH) return usual;
+  const version = request.lastIndexOf(' HTTP/');
+  return version < 0 ? request.length : version;
+}
+
 /** A request line that is not HTTP has no method. A target in absolute form brings its own host. */
 export function splitRequest(request: string, host: string): Pick<Entry, 'method' | 'host' | 'target'> {
   const space = request.indexOf(' ');
   if (space < 0) return { method: '', host, target: '/' };
   const method = request.slice(0, space);
-  const last = request.lastIndexOf(' ');
-  const target = request.slice(space + 1, request.startsWith('HTTP/', last + 1) ? last : undefined);
-  if (target.startsWith('/')) return { method, host, target };
+  const target = request.slice(space + 1, endOfTarget(request));
+  if (target.charCodeAt(0) === SLASH) return { method, host, target };
   const [, authority, rest] = /^https?:\/\/([^/?]*)\/?(.*)$/is.exec(target) ?? [];
   return authority === undefined ? { method, host, target } : { method, host: authority, target: `/${rest}` };
 }

@@ -7,7 +7,7 @@ function readCaddy(line: Fields, request: Fields): Reading {
   const headers = isObject(request.headers) ? request.headers : undefined;
   const header = (name: string): string | undefined => {
     const values = headers?.[Object.keys(headers).find((key) => key.toLowerCase() === name) ?? ''];
-    return Array.isArray(values) ? values.join(', ') : undefined;
+    return Array.isArray(values) ? values.filter((value) => typeof value === 'string').join(', ') : undefined;
   };
   const fields = {
     remote_addr: request.remote_ip ?? request.remote_addr,
@@ -43,7 +43,8 @@ export function readJson(line: string, readInner: (line: string) => Reading): Re
   if (typeof fields.log === 'string' && 'stream' in fields) return readInner(fields.log.trimEnd());
   if (isObject(fields.request) && 'ts' in fields) {
     // Caddy repeats the request in its error messages.
-    return /^http\.(log\.error|handlers)/.test(`${fields.logger}`) ? 'other' : readCaddy(fields, fields.request);
+    const isError = typeof fields.logger === 'string' && /^http\.(log\.error|handlers)/.test(fields.logger);
+    return isError ? 'other' : readCaddy(fields, fields.request);
   }
   const isMessage = 'level' in fields && 'msg' in fields && !('ClientAddr' in fields || 'remote_addr' in fields);
   return isMessage ? 'other' : readFields(fields);

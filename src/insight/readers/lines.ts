@@ -1,5 +1,7 @@
+import { open } from 'node:fs/promises';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { MARGIN } from './skimmer.ts';
 
 export const MAX_LINE_BYTES = 256 * 1024;
 
@@ -9,6 +11,7 @@ export class NotTextError extends Error {}
 const GZIP = '\x1f\x8b';
 const BOM = '\xef\xbb\xbf';
 const SPACE = 32;
+const LINE_FEED = 10;
 const UNPACK = 'Unpack it, or pipe it in:';
 const OTHER_FILES: readonly [start: string, advice: string][] = [
   ['\xff\xfe', 'is UTF-16 text. Save it as UTF-8, or pipe it in: iconv -f utf-16 FILE | spidergate audit -'],
@@ -18,6 +21,19 @@ const OTHER_FILES: readonly [start: string, advice: string][] = [
   ['\xfd7zXZ', `is compressed with xz. ${UNPACK} xzcat FILE | spidergate audit -`],
   ['\x28\xb5\x2f\xfd', `is compressed with zstd. ${UNPACK} zstdcat FILE | spidergate audit -`],
 ];
+
+/** Yields a file's bytes in one buffer, over and over. A stream's fresh buffers would keep the collector busy. */
+export async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+  const file = await open(path);
+  const buffer = Buffer.allocUnsafe(4 * MAX_LINE_BYTES);
+  try {
+    for (let read = await file.read(buffer); read.bytesRead > 0; read = await file.read(buffer)) {
+      yield buffer.subarray(0, read.bytesRead);
+    }
+  } finally {
+    await file.close();
+  }
+}
 
 /** Yields the bytes of `input`, unpacked if they are gzip. */
 async function* unpacked(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -31,55 +47,65 @@ async function* unpacked(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   const start = head.toString('latin1', 0, 5);
   const advice = OTHER_FILES.find(([magic]) => start.startsWith(magic))?.[1];
   if (advice) throw new NotTextError(advice);
+  const gzip = start.startsWith(GZIP);
+  // The unpacker reads ahead, so it needs chunks of its own.
   async function* whole(): AsyncGenerator<Buffer> {
     yield head;
-    yield* { [Symbol.asyncIterator]: () => chunks };
+    for await (const chunk of { [Symbol.asyncIterator]: () => chunks }) yield gzip ? Buffer.from(chunk) : chunk;
   }
   // A failure reaches the reader through the last stream, so the callback has nothing to do.
-  yield* start.startsWith(GZIP)
-    ? pipeline(Readable.from(whole()), createGunzip({ chunkSize: 65_536 }), () => {})
-    : whole();
+  yield* gzip ? pipeline(Readable.from(whole()), createGunzip({ chunkSize: MAX_LINE_BYTES }), () => {}) : whole();
 }
 
 /** Drops the line end, a byte order mark, and the NULs that log rotation by truncation leaves. */
-function trimmed(text: string, from: number, to: number): string {
+function textOf(bytes: Buffer, from: number, to: number): string {
   let start = from;
   let end = to;
-  while (end > start && text.charCodeAt(end - 1) <= SPACE) end--;
-  if (text.charCodeAt(start) === 0xef && text.startsWith(BOM, start)) start += BOM.length;
-  while (start < end && text.charCodeAt(start) <= SPACE) start++;
-  return text.slice(start, end);
+  while (end > start && (bytes[end - 1] as number) <= SPACE) end--;
+  if (bytes[start] === 0xef && bytes.toString('latin1', start, start + 3) === BOM) start += BOM.length;
+  while (start < end && (bytes[start] as number) <= SPACE) start++;
+  return bytes.toString('latin1', start, end);
 }
 
-/**
- * Calls `onLine` for each line, with one character per byte. Of a line that is too long it passes only the start,
- * which is still longer than MAX_LINE_BYTES.
- */
-export async function eachLine(input: AsyncIterable<Buffer>, onLine: (line: string) => void): Promise<void> {
-  let rest = '';
-  const flush = (): void => {
-    onLine(rest.length > MAX_LINE_BYTES ? rest : trimmed(rest, 0, rest.length));
-    rest = '';
+export interface LineSink {
+  /** One character per byte. Of a line that is too long it gets only the start, which is still too long. */
+  line(text: string): void;
+  /** May take lines from the bytes, from `start` on and not past `end`. Returns where it stopped. */
+  skim(view: DataView, start: number, end: number): number;
+}
+
+export async function eachLine(input: AsyncIterable<Buffer>, sink: LineSink): Promise<void> {
+  const rest = Buffer.allocUnsafe(MAX_LINE_BYTES + 1);
+  let resting = 0;
+  const keep = (chunk: Buffer, from: number, end: number): void => {
+    let start = from;
+    while (resting === 0 && start < end && chunk[start] === 0) start++;
+    resting += chunk.copy(rest, resting, start, end);
   };
-  const keep = (text: string): void => {
-    if (rest.length <= MAX_LINE_BYTES) rest += rest === '' ? text.replace(/^\0+/, '') : text;
+  const flush = (): void => {
+    sink.line(resting === rest.length ? rest.toString('latin1') : textOf(rest, 0, resting));
+    resting = 0;
+  };
+  const split = (chunk: Buffer): void => {
+    const view = new DataView(chunk.buffer, chunk.byteOffset, chunk.length);
+    const skimEnd = chunk.length > MARGIN ? chunk.lastIndexOf(LINE_FEED, -MARGIN) : 0;
+    let start = 0;
+    for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
+      if (start === 0) {
+        keep(chunk, 0, end);
+        flush();
+      } else {
+        sink.line(textOf(chunk, start, end));
+      }
+      start = sink.skim(view, end + 1, skimEnd);
+    }
+    keep(chunk, start, chunk.length);
   };
   try {
     for await (const chunk of unpacked(input)) {
-      const text = chunk.toString('latin1');
-      let start = 0;
-      for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
-        if (start === 0) {
-          keep(text.slice(0, end));
-          flush();
-        } else {
-          onLine(trimmed(text, start, end));
-        }
-        start = end + 1;
-      }
-      keep(text.slice(start));
+      for (let at = 0; at < chunk.length; at += MAX_LINE_BYTES) split(chunk.subarray(at, at + MAX_LINE_BYTES));
     }
   } finally {
-    if (rest !== '') flush();
+    if (resting > 0) flush();
   }
 }

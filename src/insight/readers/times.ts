@@ -4,7 +4,7 @@ const MINUS = 45;
 const ZERO = 48;
 
 /** The year 2200. A number past it is in a smaller unit. */
-export const LATEST_TIME = 7_258_118_400_000;
+const LATEST_TIME = 7_258_118_400_000;
 
 const inRange = (time: number): number => (time >= 0 && time < LATEST_TIME ? time : Number.NaN);
 

@@ -8,7 +8,7 @@ import { bump, counter, kept, Top } from './top.ts';
 import { trapOf } from './traps.ts';
 
 /** Rows in each of a crawler's lists while counting. */
-export const LIST_LIMIT = 256;
+export const LIST_LIMIT = 2048;
 const SHOWN = 10;
 /** A pattern with fewer URLs than this is no trap. */
 const TRAP_URLS = 20;
@@ -34,7 +34,7 @@ export class CrawlerTally {
   readonly #statuses = new Map<number, number>();
   readonly #timeline = new Timeline();
   readonly #rhythm = new Rhythm();
-  readonly #topAddresses = counter(LIST_LIMIT * 8);
+  readonly #topAddresses = counter(LIST_LIMIT);
   readonly #topRepeats = counter(LIST_LIMIT);
   readonly #topViolations = counter(LIST_LIMIT);
   readonly #traps = new Top(LIST_LIMIT, () => ({ count: 0, example: '' }));
@@ -113,9 +113,8 @@ export class CrawlerTally {
     this.#last = Math.max(this.#last, time);
     this.#rhythm.add(time);
     bump(this.#statuses, status);
-    if (address) {
-      this.#topAddresses.add(address);
-      if (this.#seenAddresses.isNew(this.#id, address, time)) this.#addresses++;
+    if (address && this.#topAddresses.add(address).count === 1 && this.#seenAddresses.isNew(this.#id, address, time)) {
+      this.#addresses++;
     }
     const { robots } = record.decision;
     if (robots) this.#violations = (this.#violations ?? 0) + Number(robots === 'disallowed');

@@ -23,11 +23,18 @@ export class Timeline {
   to = Number.NEGATIVE_INFINITY;
   #step = 1000;
   #buckets = new Map<number, number[]>();
+  /** The bucket that was last added to. */
+  #open: number[] = [];
+  #openFrom = Number.NaN;
 
   add(time: number, identity: Identity, count = 1): void {
     if (time < this.from || time > this.to) this.#extend(time);
-    const counts = this.#bucket(Math.floor(time / this.#step));
-    (counts[IDENTITIES.indexOf(identity)] as number) += count;
+    if (!(time >= this.#openFrom && time < this.#openFrom + this.#step)) {
+      const key = Math.floor(time / this.#step);
+      this.#open = this.#bucket(key);
+      this.#openFrom = key * this.#step;
+    }
+    (this.#open[IDENTITIES.indexOf(identity)] as number) += count;
   }
 
   /** The period must cover this timeline's own. */
@@ -65,5 +72,6 @@ export class Timeline {
       for (const [index, count] of counts.entries()) (wide[index] as number) += count;
     }
     this.#step = step;
+    this.#openFrom = Number.NaN;
   }
 }

@@ -1,10 +1,10 @@
 /** Text from visitors is cut to this length before it is kept. */
 export const MAX_TEXT = 300;
 
-/** A copy that keeps neither the whole text nor the buffer that it was cut from alive. */
-export function kept(text: string): string {
-  return Buffer.from(text.slice(0, MAX_TEXT), 'latin1').toString('latin1');
-}
+/** A copy that does not keep alive the larger text that it was cut from. */
+export const copied = (text: string): string => Buffer.from(text, 'latin1').toString('latin1');
+
+export const kept = (text: string): string => copied(text.slice(0, MAX_TEXT));
 
 export function byCount<T>(count: (item: T) => number, name: (item: T) => string): (a: T, b: T) => number {
   return (a, b) => count(b) - count(a) || (name(a) < name(b) ? -1 : 1);

@@ -12,6 +12,8 @@ const SESSION = /[?&;]((?:php|j|asp|os|zen)?(?:sess(?:ion)?_?id|c?sid)|_|_?(?:wp
 const NESTED_URL = /%25(?:25|2F|3F)|amp;amp;|amp%3Bamp/i;
 const YEAR = /(?:\b(?:year|y)=([12]\d{3})\b|[/=]([12]\d{3})[-/](?:0?[1-9]|1[0-2])(?:[-/&]|$))/i;
 const DEEP_PAGE = /[?&/](?:page|paged|pg|pn)[=/]\d{3,}/i;
+/** Parameters that name a page, as forums and older systems do, or a campaign. */
+const NO_FILTER = /^(?:[a-z]?id|\w+_id|[acmp]|mod|do|act(?:ion)?|route|view|option|lang|mobile|utm_\w+)=/i;
 const FILTERS_IN_PATH = /(?:,|%2C|\||%7C)[^/]*(?:,|%2C|\||%7C)/i;
 
 function repeatsSegment(path: string): boolean {
@@ -33,7 +35,7 @@ function causeOf(url: string, path: string, time: number): TrapCause | undefined
   if (year < 1990 ? /cal|event|date|month/i.test(url) : year > 1971 + time / 31_556_952_000) return 'calendar';
   if (DEEP_PAGE.test(url)) return 'paging';
   const parameters = url.slice(path.length + 1).split(/[&;]/);
-  const choices = parameters.filter((parameter) => parameter !== '' && !parameter.startsWith('utm_')).length;
+  const choices = parameters.filter((parameter) => parameter !== '' && !NO_FILTER.test(parameter)).length;
   return choices >= 3 || FILTERS_IN_PATH.test(path) ? 'filters' : undefined;
 }
 
