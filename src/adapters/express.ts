@@ -37,6 +37,16 @@ interface ExpressRequest extends IncomingMessage {
   readonly ip?: string | undefined;
 }
 
+/**
+ * Express swaps a request's prototype, after which V8 builds a new hidden class for every property that is added, and
+ * misses its caches at every read, at several times the cost of judging it. A deletion turns it into a plain table.
+ */
+function makeCheapToExtend(request: ExpressRequest): void {
+  const { url } = request;
+  delete request.url;
+  request.url = url;
+}
+
 /** The gate as middleware for Express 4 and 5, Connect and plain node:http. Throws a PolicyError if the policy is bad. */
 export default function spidergate(options: GateOptions = {}): Middleware {
   if (options instanceof IncomingMessage) throw new TypeError('call it first: app.use(spidergate({ config }))');
@@ -48,6 +58,7 @@ export default function spidergate(options: GateOptions = {}): Middleware {
       next();
       return;
     }
+    if (request.app) makeCheapToExtend(request);
     const passage = new AppPassage(door, request, response, () => {
       if (door.forwards(passage)) return door.forward(passage);
       // A person who is simply let in is quicker judged again than remembered.
