@@ -19,7 +19,10 @@ const robots = join(folder, 'robots.txt');
 writeFileSync(robots, SAMPLE_ROBOTS);
 const dns = addSampleHosts(await DnsServer.start());
 const policy = auditPolicy(loadPolicy({ fetchFeeds: false, dns: { servers: dns.address } }), robots);
-const log = { name: 'sample.log', open: () => Readable.from(Buffer.from([...sampleLog({ lines: 121_384 })].join(''))) };
+const log = {
+  name: 'made-up-sample.log',
+  open: () => Readable.from(Buffer.from([...sampleLog({ lines: 121_384 })].join(''))),
+};
 const { report } = await withOfflineGate(policy, (gate) => audit(gate, [log]));
 await dns.close();
 rmSync(folder, { recursive: true });

@@ -7,7 +7,7 @@ import { Tallies } from './tallies/tallies.ts';
 import { kept } from './tallies/top.ts';
 
 const URLS_REMEMBERED = 2 ** 19;
-const RECENT = 30;
+const RECENT = 20;
 const TICK = 1000;
 
 export interface RecentDecision {
@@ -92,7 +92,14 @@ export class Monitor implements Observer {
     const { crawlers, mode } = this.#site.gate.policy;
     const report = this.#tallies.report(crawlers);
     const recent = this.#recent.map(recentDecision).reverse();
-    return { ...report, findings: findingsOf(report, { live: true }), live: { ...healthOf(this.#site), mode, recent } };
+    const health = healthOf(this.#site);
+    // An outage that is over is no longer news.
+    const isCurrent = ({ code }: Finding): boolean => code !== 'resolver-broken' || health.dns.working === false;
+    return {
+      ...report,
+      findings: findingsOf(report, { live: true }).filter(isCurrent),
+      live: { ...health, mode, recent },
+    };
   }
 
   close(): void {

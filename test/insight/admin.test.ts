@@ -1,5 +1,6 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { join } from 'node:path';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import {
   BAIDU,
   BROWSER,
@@ -94,10 +95,10 @@ describe('without a token', () => {
 
   it('gives a peer on another machine only the health checks', async () => {
     const { statuses } = await startAdmin();
-    const { Socket } = await import('node:net');
-    const peer = vi.spyOn(Socket.prototype, 'remoteAddress', 'get').mockReturnValue(FAKE);
+    const fromAfar = ({ socket }) => Object.defineProperty(socket, 'remoteAddress', { value: FAKE });
+    subscribe('net.server.socket', fromAfar);
     const answers = await statuses(['/', '/metrics', '/healthz']);
-    peer.mockRestore();
+    unsubscribe('net.server.socket', fromAfar);
     expect(answers).toEqual([403, 403, 200]);
   });
 

@@ -139,6 +139,11 @@ describe('the formats that are recognised', () => {
     expect(read(...lines)).toMatchObject({ ...REQUEST, ...expected });
   });
 
+  it("restores the bytes of a request from the gate's own log", () => {
+    const own = json({ level: 'info', time: ISO, address: '203.0.113.7', userAgent: 'bot \xa3\xa9', msg: 'visit' });
+    expect(read(Buffer.from(own).toString('latin1')).userAgent).toBe('bot \xa3\xa9');
+  });
+
   it('undoes the escapes of Apache and nginx', () => {
     const entry = read(line('203.0.113.7', String.raw`a \"b\" \x22c\x22 \xA3\xa9\\`, { url: String.raw`/\"\xD6\xD0` }));
     expect(entry).toMatchObject({ userAgent: 'a "b" "c" \xa3\xa9\\', target: '/"\xd6\xd0' });

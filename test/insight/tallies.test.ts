@@ -6,8 +6,9 @@ import { Tallies } from '../../src/insight/tallies/tallies.ts';
 import { Timeline } from '../../src/insight/tallies/timeline.ts';
 import { START } from './support.ts';
 
+let seconds = 0;
 const record = (identity, address, target) => ({
-  time: START,
+  time: START + 1000 * seconds++,
   address,
   visit: { method: 'GET', host: '', target },
   decision: { identity, claim: 'sogou', reason: 'no-ptr' },

@@ -3,12 +3,12 @@ import type { Claim } from '../../identity/claims.ts';
 import type { Finding } from '../../identity/identifier.ts';
 import { NETWORK_SHARE } from '../../identity/lookup-budget.ts';
 import { REASONS, type Reason, type Visit } from '../../model.ts';
-import { type Address, networkOf, parseAddress } from '../../net/address.ts';
+import { type Address, type AddressKey, keyOf, networkOf, parseAddress } from '../../net/address.ts';
 import type { Client } from '../../net/client.ts';
 import { copied } from '../tallies/top.ts';
 
 /** Pairs of a claim and an address that are remembered. */
-export const MAX_CHECKS = 250_000;
+export const MAX_CHECKS = 200_000;
 /** More than this is a flood to a home router or a public resolver. */
 const AT_ONCE = 128;
 const AT_ONCE_PER_NETWORK = 32;
@@ -18,7 +18,7 @@ interface Claimants {
   /** A request that makes the claim. */
   readonly visit: Visit;
   /** Null until the address is checked. */
-  readonly findings: Map<Address['value'], Finding | null>;
+  readonly findings: Map<AddressKey, Finding | null>;
   /** Failures of one kind share an object, since there may be very many. */
   readonly failures: Map<Reason, Finding>;
 }
@@ -89,18 +89,19 @@ export class Checks {
       claimants = claimantsOf(claim, copied(visit.userAgent));
       this.#claimants.set(claim, claimants);
     }
-    if (!address || claimants.findings.has(address.value) || client.hidden) return;
-    claimants.findings.set(address.value, null);
-    this.#questions.push([copied(address.text), claimants]);
+    if (!address || claimants.findings.has(keyOf(address)) || client.hidden) return;
+    const text = copied(address.text);
+    claimants.findings.set(keyOf({ text, value: address.value }), null);
+    this.#questions.push([text, claimants]);
     this.#size++;
   }
 
-  isNoted(claim: Claim, address: Address['value']): boolean {
-    return this.#claimants.get(claim)?.findings.has(address) ?? false;
+  isNoted(claim: Claim, ipv4: number): boolean {
+    return this.#claimants.get(claim)?.findings.has(ipv4) ?? false;
   }
 
   find(claim: Claim, { address }: Client): Finding | undefined {
-    return (address && this.#claimants.get(claim)?.findings.get(address.value)) ?? undefined;
+    return (address && this.#claimants.get(claim)?.findings.get(keyOf(address))) ?? undefined;
   }
 
   /** Makes room by forgetting everything. */
@@ -146,6 +147,6 @@ export class Checks {
     const finding = trace.finding as Finding;
     const { reason } = finding;
     if (REASONS[reason].identity !== 'verified' && !failures.has(reason)) failures.set(reason, finding);
-    findings.set(address.value, failures.get(reason) ?? finding);
+    findings.set(keyOf(address), failures.get(reason) ?? finding);
   }
 }

@@ -2,7 +2,7 @@ import { Heap } from './heap.ts';
 import { Scratch } from './scratch.ts';
 
 /** How much is held in memory before it goes to disk. */
-export const RUN_BYTES = 48 * 1024 * 1024;
+export const RUN_BYTES = 32 * 1024 * 1024;
 const BLOCK_BYTES = 32 * 1024;
 /** A record starts with its time (8 bytes), its tag (4) and its text's length (4). */
 const HEAD = 16;

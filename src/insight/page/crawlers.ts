@@ -86,7 +86,7 @@ function cell(label: string, value: string, style: string): Markup {
 
 function row(crawler: CrawlerReport, words: Words): Markup {
   return html`<details id="crawler-${crawler.id}"><summary id="open-${crawler.id}">
-    <span class="name"><b>${crawler.name}</b> <small>${crawler.operator}</small></span>
+    <span class="name"><b>${crawler.name}</b> <small>${crawler.operator !== crawler.name && crawler.operator}</small></span>
     ${cell(words.requests, count(crawler.requests), '')}${identityBar(crawler, words)}
     ${cell(words.identities.verified, count(crawler.verified), '')}${cell(words.identities.spoofed, count(crawler.spoofed), 'bad')}
     ${cell(words.bytes, size(crawler.bytes), 'wide')}${cell(words.peakPerMinute, count(crawler.peak.perMinute), 'wide')}

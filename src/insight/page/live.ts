@@ -59,7 +59,7 @@ export function recentSection({ recent }: Live, words: Words): Content {
       {
         title: words.request,
         cell: ({ method, url, userAgent }) =>
-          html`<code>${method} ${url}</code><small class="clip wide">${userAgent}</small>`,
+          html`<code class="clip" title="${url}">${method} ${url}</code><small class="clip wide">${userAgent}</small>`,
       },
       {
         title: words.action,

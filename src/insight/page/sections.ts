@@ -79,7 +79,11 @@ export function rulesSection(report: PageReport, words: Words): Content {
       `${words.identities[identity]} `,
     ]);
   const columns: Column<RuleReport>[] = [
-    { title: words.rule, cell: (rule) => html`<code>${rule.rule}</code><small class="wide">${who(rule)}</small>` },
+    {
+      title: words.rule,
+      cell: (rule) =>
+        html`<code>${rule.rule.split(/(?<=:)/).map((part) => html`${part}<wbr>`)}</code><small class="wide">${who(rule)}</small>`,
+    },
     { title: words.action, cell: ({ action }) => html`<span class="action ${action}">${words.actions[action]}</span>` },
     { title: words.requests, cell: ({ requests }) => count(requests), style: 'number wide' },
     { title: words.passed, cell: ({ passed }) => amount(passed), style: 'number' },
