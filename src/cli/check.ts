@@ -1,15 +1,28 @@
+import { existsSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { printablePolicy } from '../config/print.ts';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
 import { policyWarnings } from '../config/warnings.ts';
+import { messageOf } from '../log.ts';
+import { readCertificate } from '../server/certificate.ts';
 import { type PolicyFlags, policyFileOf, policyOf, printJson } from './common.ts';
+
+/** Files that are not on this machine get a warning. Those that are must be usable. */
+function checkCertificate({ tls }: Policy, file = 'policy'): void {
+  try {
+    if (tls && existsSync(tls.cert) && existsSync(tls.key)) readCertificate(tls);
+  } catch (error) {
+    throw new PolicyError([{ file, key: '', message: messageOf(error) }]);
+  }
+}
 
 export async function run(_args: string[], flags: PolicyFlags & { print?: boolean }): Promise<number> {
   const file = policyFileOf(flags);
   let policy: Policy;
   try {
     policy = policyOf(flags, file);
+    checkCertificate(policy, file);
   } catch (error) {
     if (!(error instanceof PolicyError)) throw error;
     if (flags.json) printJson({ valid: false, file, errors: error.problems, warnings: [] });

@@ -38,6 +38,12 @@ function visitIn(question: NodeVisit, dialect: Dialect): Visit | undefined {
   return { peer, secure, userAgent, method, target, host, relayed: true, header: (name) => question.header(name) };
 }
 
+/** Whoever asks is not the visitor. Judged by its address, a real crawler would be called fake. */
+export function behindAsker(client: Client): Client {
+  if (client.trustedPeer) return client;
+  return { address: undefined, trustedPeer: false, hidden: client.hidden ?? 'address-unusable' };
+}
+
 /** One line, as UTF-8 bytes. */
 function headerValueOf(text: string): string {
   const line = text.slice(0, LONGEST_REFUSAL).replace(/\p{Cc}+/gu, ' ');
@@ -103,15 +109,13 @@ export class ForwardAuth {
     else this.#reject(question, response);
   }
 
-  /** Whoever asks is not the visitor. Judged by its address, a real crawler would be called fake. */
   #clientOf(visit: Visit): Client {
     const client = this.#gate.clients.resolve(visit);
-    if (client.trustedPeer) return client;
-    if (!this.#gate.policy.proxySecret) {
+    if (!client.trustedPeer && !this.#gate.policy.proxySecret) {
       const message = 'the proxy that asks is not in trustedProxies, so no crawler can be checked: list it there';
       this.#log.error({ peer: visit.peer }, message);
     }
-    return { address: undefined, trustedPeer: false, hidden: client.hidden ?? 'address-unusable' };
+    return behindAsker(client);
   }
 
   /** A 500, since the fault is the operator's, and a crawler should come back. */

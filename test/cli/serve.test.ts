@@ -227,6 +227,14 @@ describe('spidergate check', () => {
     });
   });
 
+  it('says no to a certificate that cannot be used', async () => {
+    const cwd = tempDir({ 'spidergate.yaml': 'tls: { cert: a.pem, key: a.pem }', 'a.pem': 'text' });
+    expect(await runCli(['check'], { cwd })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('no usable certificate'),
+    });
+  });
+
   it('prints the policy with the built-in values, and warns of what cannot work', async () => {
     const cwd = tempDir({
       'spidergate.yaml':

@@ -1,12 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, it } from 'vitest';
+import { findProgram } from '../../bench/support/programs.ts';
 
-export function findProgram(name: string) {
-  return [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin']
-    .map((folder) => join(folder, name))
-    .find((path) => existsSync(path));
-}
+export { findProgram };
 
 function describeWith(missing: string[], title: string, body: () => void) {
   if (missing.length === 0) return describe(title, body);

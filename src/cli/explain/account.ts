@@ -13,6 +13,7 @@ import { siteFinder } from '../../net/hosts.ts';
 import { isRefusal } from '../../policy/compiled-rule.ts';
 import type { RobotsFinding } from '../../policy/robots-source.ts';
 import type { RuleStep } from '../../policy/rules.ts';
+import { behindAsker } from '../../server/forward-auth.ts';
 import { fetchFeeds, type ListCheck, listChecker } from '../evidence.ts';
 import { withOfflineGate } from '../offline-gate.ts';
 
@@ -47,9 +48,7 @@ function resolverOf(gate: Gate, change: Partial<Policy>): ClientResolver {
 function clientOf(gate: Gate, visit: Visit, viaPeer: boolean): Client {
   if (!viaPeer) return resolverOf(gate, { trustedProxies: [] }).resolve(visit);
   const client = gate.clients.resolve(visit);
-  if (client.trustedPeer || !gate.policy.forwardAuth) return client;
-  // A proxy that asks is never the visitor.
-  return { address: undefined, trustedPeer: false, hidden: client.hidden ?? 'address-unusable' };
+  return gate.policy.forwardAuth ? behindAsker(client) : client;
 }
 
 function describeTrust(gate: Gate, visit: Visit, client: Client): string {
