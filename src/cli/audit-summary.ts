@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import Table from 'cli-table3';
 import type { AuditReport } from '../insight/audit/audit-report.ts';
 import { english as words } from '../insight/page/english.ts';
@@ -31,8 +32,10 @@ function table<Row>(title: string, columns: Column<Row>[], rows: Row[]): string[
     style: { head: [], border: [], 'padding-left': 2, 'padding-right': 0 },
   });
   drawn.push(...rows.map((row) => columns.map(({ cell }) => cell(row))));
-  if (columns.length > 2 && drawn.width > process.stdout.columns) return table(title, columns.slice(0, -1), rows);
-  return ['', paint('bold', title), drawn.toString().replace(/ +$/gm, '')];
+  const text = drawn.toString();
+  const tooWide = stripVTControlCharacters(text).indexOf('\n') > process.stdout.columns;
+  if (tooWide && columns.length > 2) return table(title, columns.slice(0, -1), rows);
+  return ['', paint('bold', title), text.replace(/ +$/gm, '')];
 }
 
 const amount = (value: number, style: Style = 'reset', text = count(value)): string =>
@@ -115,8 +118,9 @@ function findingLines({ findings }: AuditReport): string[] {
 
 export function unreadableLines({ audit }: AuditReport): string[] {
   return audit.unreadableLines.map(({ file, line, flaw, text }) => {
-    const start = text.length > SAMPLE_WIDTH ? `${text.slice(0, SAMPLE_WIDTH)}…` : text;
-    return `  ${file}:${line}: ${words.flaws[flaw]}: ${start}`;
+    const place = `  ${file}:${line}: ${words.flaws[flaw]}: `;
+    const room = Math.max((process.stdout.columns ?? SAMPLE_WIDTH) - place.length - 1, SAMPLE_WIDTH / 4);
+    return place + (text.length > room ? `${text.slice(0, room)}…` : text);
   });
 }
 

@@ -149,8 +149,10 @@ export async function run(args: string[], flags: Flags): Promise<number> {
   const policy = auditPolicy(policyOf(flags), flags.robots);
   if (policy.robots.file !== undefined) readableSize(policy.robots.file);
   const evidence = evidenceOf(flags, policy);
-  // With memory to spare, V8 lets garbage grow to several times what is in use; and it compiles as if for a long life.
-  setFlagsFromString('--heap-growing-percent=25 --max-inlined-bytecode-size-cumulative=300');
+  // With memory to spare, V8 lets garbage grow to several times what is in use. And it compiles as if for a long life.
+  setFlagsFromString(
+    '--heap-growing-percent=25 --semi-space-growth-factor=1 --max-inlined-bytecode-size-cumulative=300',
+  );
 
   const { report, unusable } = await auditFiles(files, policy, formatOf(flags), evidence);
   if (unusable) {

@@ -251,6 +251,14 @@ describe('checks', () => {
     expect(dns.queries.filter((query) => query.endsWith('.18.198.in-addr.arpa'))).toHaveLength(1500);
   });
 
+  it('tell IPv6 addresses apart, however they are spelt', async () => {
+    const dns = (await startDns()).host('2001:db8:1::1', 'crawl-1.googlebot.com');
+    const log = ['2001:db8:1::1', '2001:DB8:1:0:0:0:0:1', '2001:db8:2::1'].map((address) => line(address, GOOGLE));
+    const result = await auditOf(log, { dns });
+    expect(result.crawler('googlebot')).toMatchObject({ verified: 2, spoofed: 1, addresses: 1 });
+    expect(result.audit.addressesChecked).toBe(2);
+  });
+
   it('run many at a time, within the budget and the share of one network', async () => {
     const running = new Map();
     const most = { all: 0, network: 0 };
@@ -347,9 +355,11 @@ describe('bad input', () => {
     [line(FAKE).replace(/ "-".*/, ''), /no User-Agent field/],
     [times(10, () => line(FAKE, '-')), /no User-Agent field/],
     [JSON.stringify({ remote_addr: FAKE, msec: START }), /no User-Agent field/],
+    [`${line(FAKE)}\r${line(FAKE)}`, /CR alone/],
+    ['x'.repeat(300_000), /too long/],
     ['some other file', /--format/],
     [line('crawl.example.com'), /no client addresses/],
-  ])('explains %j', async (log, message) => {
+  ])('explains a log of no use (%#)', async (log, message) => {
     expect((await auditOf(log)).unusable).toMatch(message);
   });
 });

@@ -84,6 +84,7 @@ class Audit {
     if (this.checks.isFull) this.checks.clear();
     await this.checks.run((done, total) => onProgress?.('checking', done, total));
 
+    this.tallies.expect(this.sorter.size);
     const replay = new Replay(this.#gate, this.tallies);
     let played = 0;
     for (const batch of batches(this.sorter.sorted())) {

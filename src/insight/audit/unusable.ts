@@ -9,10 +9,12 @@ Log it, and audit what is written from then on:
   Traefik  accessLog.fields.headers.names.User-Agent: keep
   IIS      select cs(User-Agent) among the W3C fields`;
 
-const UNKNOWN_FORMAT = `no line is in a format that is recognised by itself: Apache or nginx combined; JSON lines from nginx,
-Caddy, Traefik, Cloudflare or spidergate; W3C with its #Fields line (IIS, CloudFront).
+const UNKNOWN_FORMAT = `no line is in a format that is recognised by itself:
+  Apache or nginx combined
+  JSON lines from nginx, Caddy, Traefik, Cloudflare or spidergate
+  W3C with its #Fields line (IIS, CloudFront)
 For any other, describe a line with an nginx log_format:
-  --format '$remote_addr [$time_local] "$request" $status $body_bytes_sent "$http_user_agent"'`;
+  --format '$remote_addr [$time_local] "$request" $status "$http_user_agent"'`;
 
 const BY_FLAW: Readonly<Record<Flaw, string>> = {
   'unknown-format': UNKNOWN_FORMAT,
@@ -20,6 +22,7 @@ const BY_FLAW: Readonly<Record<Flaw, string>> = {
   'cut-short': 'every line is cut short. If these lines are whole, describe them with --format.',
   'no-address': "the log has no client addresses. If it holds host names, set Apache's HostnameLookups to Off.",
   'no-time': 'the log has no time that can be read. Use $time_local, $time_iso8601 or $msec.',
+  'bare-cr': "the lines end with CR alone. Pipe them in: tr '\\r' '\\n' < FILE | spidergate audit",
   'too-long': 'the lines are too long for a log. Do they end with a line feed?',
 };
 

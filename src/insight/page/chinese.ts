@@ -108,6 +108,7 @@ export const chinese: Words = {
     'no-user-agent': '没有 User-Agent',
     'no-address': '没有访客 IP',
     'no-time': '时间无法识别',
+    'bare-cr': '多行仅以 CR 分隔',
     'too-long': `超过 ${MAX_LINE_BYTES / 1024} KiB`,
   },
   trapCauses: {

@@ -64,6 +64,7 @@ const flaws: Record<Flaw, string> = {
   'no-user-agent': 'no User-Agent',
   'no-address': 'no client address',
   'no-time': 'no readable time',
+  'bare-cr': 'several lines, ended by CR alone',
   'too-long': `longer than ${MAX_LINE_BYTES / 1024} KiB`,
 };
 

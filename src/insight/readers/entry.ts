@@ -26,7 +26,15 @@ export interface Entry {
   readonly header: ((name: string) => string | undefined) | undefined;
 }
 
-export const FLAWS = ['unknown-format', 'cut-short', 'no-user-agent', 'no-address', 'no-time', 'too-long'] as const;
+export const FLAWS = [
+  'unknown-format',
+  'cut-short',
+  'no-user-agent',
+  'no-address',
+  'no-time',
+  'too-long',
+  'bare-cr',
+] as const;
 /** Why a line cannot be read. */
 export type Flaw = (typeof FLAWS)[number];
 

@@ -32,6 +32,7 @@ export class LogReader {
   }
 
   read(line: string, layout = this.layout): Reading {
+    if (line.includes('\r')) return 'bare-cr';
     if (line.length > 0 && line.charCodeAt(0) !== HASH) return (this.#readers[layout] as LineReader)(line);
     if (!this.isCustom && /^#Fields:/i.test(line)) this.layout = this.#layouts.get(line) ?? this.#addLayout(line);
     return 'other';

@@ -2,6 +2,7 @@ const WAYS = 16;
 
 /** Remembers when each key was last seen, in eight bytes a key. When its place is full, the oldest key gives way. */
 export class Seen {
+  readonly capacity: number;
   /** Whether a key was forgotten. */
   overflowed = false;
   /** Pairs of a fingerprint (0: empty) and a time in seconds. */
@@ -10,6 +11,7 @@ export class Seen {
 
   /** `capacity` is a power of two. */
   constructor(capacity: number) {
+    this.capacity = capacity;
     this.#slots = new Uint32Array(capacity * 2);
     this.#mask = capacity / WAYS - 1;
   }

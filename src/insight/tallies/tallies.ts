@@ -24,8 +24,7 @@ function perIdentity<T>(make: (identity: Identity) => T): Record<Identity, T> {
 
 /** Counts visits in bounded memory, for the audit and the dashboard alike. */
 export class Tallies {
-  readonly #capacity: number;
-  readonly #urls: Seen;
+  #urls: Seen;
   readonly #addresses: Seen;
   readonly #identities = perIdentity<Volume>(() => ({ requests: 0, bytes: 0 }));
   readonly #timeline = new Timeline();
@@ -35,9 +34,13 @@ export class Tallies {
 
   /** `capacity`, a power of two, is how many URLs are remembered. Half as many addresses are. */
   constructor(capacity: number) {
-    this.#capacity = capacity;
     this.#urls = new Seen(capacity);
     this.#addresses = new Seen(capacity / 2);
+  }
+
+  /** Before the first `addVisit`: keeps only the room that this many cannot fill, which is quicker to use. */
+  expect(visits: number): void {
+    this.#urls = new Seen(Math.min(this.#urls.capacity, 2 ** Math.ceil(Math.log2(Math.max(visits * 6, 2 ** 16)))));
   }
 
   /** Anonymous visits that were simply allowed. The live gate does not say by which rule. */
@@ -86,8 +89,8 @@ export class Tallies {
     const { from, to } = this.#timeline;
     const volumes = Object.values(this.#identities);
     const limits = [
-      { name: 'urls', limit: this.#capacity, reached: this.#urls.overflowed },
-      { name: 'addresses', limit: this.#capacity / 2, reached: this.#addresses.overflowed },
+      { name: 'urls', limit: this.#urls.capacity, reached: this.#urls.overflowed },
+      { name: 'addresses', limit: this.#addresses.capacity, reached: this.#addresses.overflowed },
       { name: 'lists', limit: LIST_LIMIT, reached: [...this.#crawlers.values()].some((each) => each.overflowed) },
       { name: 'networks', limit: NETWORK_LIMIT, reached: this.#impostors.overflowed },
     ] as const;

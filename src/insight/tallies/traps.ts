@@ -11,16 +11,16 @@ const MAX_URL = 2048;
 const SESSION = /[?&;]((?:php|j|asp|os|zen)?(?:sess(?:ion)?_?id|c?sid)|_|_?(?:wp)?nonce|rand(?:om)?|rnd|timestamp)=/i;
 const NESTED_URL = /%25(?:25|2F|3F)|amp;amp;|amp%3Bamp/i;
 const YEAR = /(?:\b(?:year|y)=([12]\d{3})\b|[/=]([12]\d{3})[-/](?:0?[1-9]|1[0-2])(?:[-/&]|$))/i;
+const DEEP_PATH = /^(?:\/[^/]*){4}/;
 const DEEP_PAGE = /[?&/](?:page|paged|pg|pn)[=/]\d{3,}/i;
 /** Parameters that name a page, as forums and older systems do, or a campaign. */
 const NO_FILTER = /^(?:[a-z]?id|\w+_id|[acmp]|mod|do|act(?:ion)?|route|view|option|lang|mobile|utm_\w+)=/i;
 const FILTERS_IN_PATH = /(?:,|%2C|\||%7C)[^/]*(?:,|%2C|\||%7C)/i;
 
 function repeatsSegment(path: string): boolean {
-  const segments = path.split('/');
-  if (segments.length < 5) return false;
+  if (!DEEP_PATH.test(path)) return false;
   const counts = new Map<string, number>();
-  for (const segment of segments) {
+  for (const segment of path.split('/')) {
     const count = (counts.get(segment) ?? 0) + 1;
     if (count === 3 && /\D/.test(segment)) return true;
     counts.set(segment, count);
