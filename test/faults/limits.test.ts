@@ -21,7 +21,7 @@ it('answers 504 when the connection to the origin is not made in time', async ()
 
 it('lets 256 checks of one network wait, and 2,048 of all, and turns the rest away', async () => {
   const budget = new LookupBudget(80);
-  let answer;
+  let answer: (value: boolean) => void;
   const answered = new Promise((resolve) => {
     answer = resolve;
   });
