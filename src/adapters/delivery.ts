@@ -69,13 +69,12 @@ export class Delivery {
     // Not flushHeaders, which sends the head as UTF-8; nor end(text), whose second, empty write takes a slower path.
     if (small) ready = response.write(held[0]?.toString('latin1') ?? '', 'latin1');
     else for (const chunk of held) ready = this.#writeAndFree(chunk);
-    if (this.#ended && response.chunkedEncoding) {
-      response.end();
-      return;
-    }
-    socket?.uncork();
+    // Ending uncorks too, so the last chunk leaves with the rest.
+    if (!this.#ended || !response.chunkedEncoding) socket?.uncork();
     if (this.#ended) response.end();
-    else if (ready) this.#proceed();
+    if (socket?.writableNeedDrain && response.req.complete) deferNextRequest(socket);
+    if (this.#ended) return;
+    if (ready) this.#proceed();
     else if (!this.#watchesDrain) this.#watchDrain();
   }
 
@@ -95,6 +94,14 @@ export class Delivery {
     this.#paused = false;
     this.#resume();
   }
+}
+
+/**
+ * Node pauses its parser if a request arrives before the last answer has drained. TLS goes on feeding the parser all
+ * the same, so a sound upload would get 400. A quick client meets this without pipelining.
+ */
+function deferNextRequest(socket: Socket & { encrypted?: true }): void {
+  if (socket.encrypted && !socket.isPaused()) socket.pause().once('drain', () => socket.resume());
 }
 
 /** Ends an answer so that it cannot pass for a whole one. To an HTTP/1.0 client, only a reset says so. */

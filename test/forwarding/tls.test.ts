@@ -57,6 +57,33 @@ describeWithPrograms(['openssl'], 'TLS', () => {
     expect(bodyOf(await dialSecurely(url, tls, get('/', 'Connection: close')).closed) === body).toBe(true);
   });
 
+  it('takes an upload that arrives while the last answer is still being written', async () => {
+    const [tls, size] = [certify(), 100_000];
+    let answer;
+    const handler = (request, response) => {
+      if (request.method === 'GET') answer = response.end(Buffer.alloc(32 << 20, '.'));
+      else request.resume().on('end', () => response.end('stored'));
+    };
+    const { url } = await startGate({ tls }, { handler });
+    const wire = dialSecurely(url, tls, get());
+    wire.socket.pause();
+    // The origin's writes stall once the gate's have.
+    let before = -1;
+    await vi.waitFor(
+      () => {
+        const last = before;
+        before = answer.socket._handle.writeQueueSize;
+        expect(before > 0 && before === last).toBe(true);
+      },
+      { timeout: 10_000, interval: 100 },
+    );
+    await new Promise((sent) => wire.socket.write(post(size, 'Connection: close') + 'x'.repeat(size), sent));
+    // By the end of another exchange, the gate has had its chance to read the upload.
+    await dialSecurely(url, tls, post(0)).hears('stored');
+    wire.socket.resume();
+    expect((await wire.closed).slice(-6)).toBe('stored');
+  });
+
   it('closes on plain HTTP and on a handshake that never comes', async () => {
     const tls = certify();
     const { url } = await startGate({ tls, timeouts: { headers: '500ms' } });
