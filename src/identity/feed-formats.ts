@@ -14,7 +14,8 @@ const RANGE_KEYS = ['ipv4Prefix', 'ipv6Prefix', 'ip_prefix', 'ipv6_prefix', 'ip_
 
 /** AWS lists all of its addresses, rented machines too. Only these are CloudFront's on the way to an origin. */
 const AWS_SERVICE = 'CLOUDFRONT_ORIGIN_FACING';
-const isAwsService = (service: unknown): boolean => /^(AMAZON|EC2|CLOUDFRONT\w*)$/.test(String(service));
+const isAwsService = (service: unknown): boolean =>
+  typeof service === 'string' && /^(AMAZON|EC2|CLOUDFRONT\w*)$/.test(service);
 
 type Fields = Record<string, unknown>;
 const fieldsOf = (value: unknown): Fields => Object(value);
@@ -22,7 +23,9 @@ const fieldsOf = (value: unknown): Fields => Object(value);
 function rangeAt(value: unknown, place: string): Range {
   const range = typeof value === 'string' ? parseRange(value.trim()) : undefined;
   if (range) return range;
-  throw new Error(`${place}: ${JSON.stringify(value).slice(0, 60)} is not an address or a range`);
+  // Only its top level is shown, since it may be nested without end.
+  const shown = JSON.stringify(value, (_, part) => (part === value || Object(part) !== part ? part : '…'));
+  throw new Error(`${place}: ${shown.slice(0, 60)} is not an address or a range`);
 }
 
 function limited<T>(items: T[]): T[] {

@@ -82,7 +82,8 @@ export function agentName(token: string): string {
 }
 
 function readDelay(value: string): number | undefined {
-  return /^(?:\d+(?:\.\d*)?|\.\d+)$/.test(value) ? Math.round(Number(value) * 1000) : undefined;
+  if (!/^(?:\d+(?:\.\d*)?|\.\d+)$/.test(value)) return undefined;
+  return Math.min(Math.round(Number(value) * 1000), Number.MAX_SAFE_INTEGER);
 }
 
 /** One character per byte, and at least one past the limit if there is one. */

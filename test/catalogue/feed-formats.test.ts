@@ -100,3 +100,10 @@ describeWithCorpora("vendors' own lists", () => {
     expect(CDNS.cloudflare.ranges.map(({ text }) => text)).toEqual(published);
   });
 });
+
+it.each([
+  ['nested without end', '['.repeat(50_000) + ']'.repeat(50_000)],
+  ['an object with a service that is no text', '[{"service":{"toString":0}}]'],
+])('names an entry that is %s', (_, feed) => {
+  expect(() => read(feed)).toThrow(/^entry 1: .* is not an address or a range$/);
+});

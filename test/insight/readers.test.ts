@@ -208,6 +208,16 @@ describe('the formats that are recognised', () => {
 });
 
 describe('--format', () => {
+  it('reads lists between spaces, and gives up on a line of nothing else', () => {
+    const read = formatReader(
+      '$remote_addr $request_uri $http_x_forwarded_for $upstream_addr $upstream_status $msec $http_user_agent $a $status',
+    );
+    const text = '203.0.113.7 /a, 10.0.0.1, 10.0.0.2 a:80, b:80 : c:80 502, 502 : 200 1772337906 Sogou - 404';
+    expect(read(text)).toMatchObject({ target: '/a,', forwarded: '10.0.0.1, 10.0.0.2', time: TIME, status: 404 });
+    // A pattern that tried every split would never finish.
+    for (const part of ['a, ', ' : a']) expect(read(`203.0.113.7 / a${part.repeat(60_000)}\t`)).toBeTypeOf('string');
+  });
+
   it.each([
     [
       '$time_iso8601|$remote_addr|$request_method|$request_uri|$status|$body_bytes_sent|$http_user_agent',

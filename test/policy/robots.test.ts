@@ -253,3 +253,7 @@ it('gives the example of docs/robots.md what its table says', () => {
   expect(calls.length).toBeGreaterThan(2);
   for (const [, call, result] of calls) expect(String(new Function('robots', `return ${call}`)(robots))).toBe(result);
 });
+
+it('keeps a Crawl-delay of any length finite', () => {
+  expect(file('User-agent: *', `Crawl-delay: ${'9'.repeat(400)}`).crawlDelay('a')).toBe(Number.MAX_SAFE_INTEGER);
+});

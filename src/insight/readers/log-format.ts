@@ -20,15 +20,22 @@ function formatString(input: string): string {
   return text.replace(/\\(["'t])/g, (_, character: string) => (character === 't' ? '\t' : character));
 }
 
+/** These hold no space, but may end in a comma. */
+const ONE_WORD = /(uri|args|query_string|referer|host|user)$/;
+/** Such as `a, b : c`. It can be read in one way only, or several in a row would try every split of a long line. */
+const LIST = '(?:[^\\s,]*,(?: |(?! ))){0,64}[^\\s,]*(?: : \\S+){0,64}(?! : \\S)';
+/** Without quotes, each place where it might end has to be tried. Servers take no longer header by default. */
+const BARE_USER_AGENT = '.{0,8192}?';
+
 /** A value runs to the character that follows it in the format, unless it is known to hold that character. */
 function valuePattern(name: string, next: string): string {
   if (next === '"') return '[^"\\\\]*(?:\\\\.[^"\\\\]*)*';
   if (name === 'time_local') return '\\d\\d/\\w{3}/[\\d:.]{13,24}(?: [+-]\\d{4})?';
   if (name === 'time_iso8601') return '[\\d-]{10}T[\\d:.]{8,18}(?:Z|[+-][\\d:]{4,5})?';
   if (name === 'remote_addr') return 'unix:|[\\da-fA-F.:]{2,45}';
-  if (name === 'http_user_agent') return next === '' ? '.*' : '.*?';
+  if (name === 'http_user_agent') return next === '' ? '.*' : BARE_USER_AGENT;
   if (name === 'request' && (next === ' ' || next === '')) return '\\S+ \\S+ HTTP/\\S+|\\S*';
-  if (next === ' ' || next === '') return '(?:[^\\s,]*, ?)*[^\\s,]*(?: : \\S+)*';
+  if (next === ' ' || next === '') return ONE_WORD.test(name) ? '\\S*' : LIST;
   return `[^${literal(next)}]*`;
 }
 
