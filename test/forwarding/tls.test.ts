@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import dns from 'node:dns';
 import { once } from 'node:events';
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import type { ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
@@ -59,7 +60,7 @@ describeWithPrograms(['openssl'], 'TLS', () => {
 
   it('takes an upload that arrives while the last answer is still being written', async () => {
     const [tls, size] = [certify(), 100_000];
-    let answer;
+    let answer: ServerResponse;
     const handler = (request, response) => {
       if (request.method === 'GET') answer = response.end(Buffer.alloc(32 << 20, '.'));
       else request.resume().on('end', () => response.end('stored'));
