@@ -35,6 +35,12 @@ function everyClaim(main: Claim): Claim[] {
   ];
 }
 
+/** How surely a false claim is found out. A feed may be out of reach, and a claim that rests on one then passes. */
+function riskOf({ conclusive, crawler: { feeds, domains, unnamed } }: Claim): number {
+  if (!conclusive) return 0;
+  return feeds.length === 0 || (domains.length > 0 && unnamed === 'none') ? 2 : 1;
+}
+
 /** `TelegramBot (like TwitterBot)` says what it resembles, not what it is. */
 function isComparison(userAgent: string, { start }: Match<Claim>): boolean {
   AFTER_LIKE.lastIndex = start;
@@ -58,20 +64,20 @@ export class Claims {
   }
 
   /**
-   * Among several claims, the first that can be disproved, so that no harmless token excuses a false one. Otherwise
-   * a token in a contact address comes last, since an operator's crawlers often share one help page.
+   * Among several claims, the first of those most surely disproved, so that no harmless token excuses a false one.
+   * Among equals a token in a contact address comes last, since an operator's crawlers often share one help page.
    */
   find(userAgent: string): Claim | undefined {
-    let named: Claim | undefined;
-    let cited: Claim | undefined;
+    let best: Claim | undefined;
+    let bestRank = -1;
     for (let match = this.#search.next(userAgent, 0); match; match = this.#search.next(userAgent, match.start + 1)) {
-      const claim = match.value;
       if (isComparison(userAgent, match)) continue;
-      if (isInContactAddress(userAgent, match)) cited = cited?.conclusive ? cited : claim;
-      else if (claim.conclusive) return claim;
-      else named ??= claim;
+      const rank = 2 * riskOf(match.value) + (isInContactAddress(userAgent, match) ? 0 : 1);
+      if (rank <= bestRank) continue;
+      best = match.value;
+      bestRank = rank;
     }
-    return cited?.conclusive ? cited : (named ?? cited);
+    return best;
   }
 
   /** The claim of a crawler that is known by other means than a token, such as its signature. */

@@ -4,7 +4,7 @@ import { within } from '../deadline.ts';
 import { type DnsResult, type Logger, REASONS, type Reason } from '../model.ts';
 import { type Address, type AddressKey, keyOf, networkOf } from '../net/address.ts';
 import { RangeSet } from '../net/ranges.ts';
-import { Canaries } from './canaries.ts';
+import { Canaries, FINDS_NAMES, GIVES_TRUE_ADDRESSES } from './canaries.ts';
 import { Dns } from './dns.ts';
 import { isUnderAny } from './domains.ts';
 import { BUSY, dnsReason, isDefinite, type Lookup, NO_ANSWER } from './lookup.ts';
@@ -35,6 +35,7 @@ export class DnsChecker {
 
   readonly cache: VerdictCache;
   readonly canaries: Canaries;
+  readonly #forwardCanaries: Canaries;
   readonly #settings: Policy['dns'];
   readonly #dns: Dns;
   readonly #archive: VerdictArchive;
@@ -60,7 +61,9 @@ export class DnsChecker {
     this.#dns = new Dns(policy.dns);
     this.cache = new VerdictCache(policy.dns);
     // A "no" that came after the resolver was last seen working may be the resolver's fault.
-    this.canaries = new Canaries(policy.dns, log, (lastWorkedAt) => this.cache.forgetBadSince(lastWorkedAt));
+    const onBroken = (lastWorkedAt: number): void => this.cache.forgetBadSince(lastWorkedAt);
+    this.canaries = new Canaries(FINDS_NAMES, policy.dns, log, onBroken);
+    this.#forwardCanaries = new Canaries(GIVES_TRUE_ADDRESSES, policy.dns, log, onBroken);
     this.#crawlers = [...policy.crawlers.values()].filter(({ domains }) => domains.length > 0);
     this.#domains = [...new Set(this.#crawlers.flatMap(({ domains }) => domains))];
     this.#networks = new Map(this.#crawlers.map(({ id, networks }) => [id, new RangeSet(networks)]));
@@ -95,7 +98,7 @@ export class DnsChecker {
 
   health(): DnsHealth {
     return {
-      working: this.canaries.working,
+      working: this.#forwardCanaries.working !== false && this.canaries.working,
       inFlight: this.#budget.running + this.#reserve.running,
       ...this.cache.sizes,
     };
@@ -104,6 +107,7 @@ export class DnsChecker {
   close(): void {
     this.#dns.close();
     this.canaries.close();
+    this.#forwardCanaries.close();
   }
 
   readonly #wanted = (name: string): boolean => isUnderAny(name, this.#domains);
@@ -173,11 +177,11 @@ export class DnsChecker {
     clearTimeout(slow);
     const proved = this.#proves(address, lookup);
     this.#onResult(proved ? 'confirmed' : isDefinite(lookup) ? 'negative' : 'failed', Date.now() - started);
-    // A name that is nobody's is an answer in itself; only silence and absence can be the resolver's doing.
-    const answered =
-      lookup.ptr === 'found' && lookup.names.every(({ forward }) => forward !== 'none' && forward !== 'failed');
-    if (proved || answered) return lookup;
-    const working = await within(deadline - Date.now(), early ?? this.canaries.ask(), undefined);
+    // A name that is no crawler's is an answer in itself.
+    if (proved || (lookup.ptr === 'found' && lookup.names.every(({ forward }) => forward === 'unasked'))) return lookup;
+    const mismatch = lookup.names.some(({ forward }) => forward === 'mismatch');
+    const trial = mismatch ? this.#forwardCanaries.ask() : (early ?? this.canaries.ask());
+    const working = await within(deadline - Date.now(), trial, undefined);
     if (working) return lookup;
     return working === false ? { ...lookup, ptr: 'resolver-broken' } : NO_ANSWER;
   }

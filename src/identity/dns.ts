@@ -16,21 +16,22 @@ function emptyOrFailed(error: NodeJS.ErrnoException): [] | undefined {
 
 /** Plain queries. `reverse()` and `lookup()` would read the hosts file, and hide failures as "not found". */
 export class Dns {
-  readonly #resolver: Resolver;
+  readonly #first: Resolver;
+  readonly #second: Resolver;
+  readonly #askAgainAfter: number;
 
   constructor({ servers, timeout }: Policy['dns']) {
-    this.#resolver = new Resolver({ timeout: Math.ceil(timeout / 3), tries: 3 });
-    if (servers.length > 0) this.#resolver.setServers(servers);
-  }
-
-  /** The address's names, or undefined if there is no answer. */
-  names(address: Address): Promise<string[] | undefined> {
-    return this.#resolver.resolvePtr(reverseName(address)).catch(emptyOrFailed);
+    this.#first = new Resolver({ timeout, tries: 2 });
+    this.#second = new Resolver({ timeout, tries: 2 });
+    this.#askAgainAfter = timeout / 4;
+    if (servers.length > 0) this.#first.setServers(servers);
+    const [preferred, ...others] = this.#first.getServers();
+    if (preferred) this.#second.setServers([...others, preferred]);
   }
 
   /** Both steps, ended at `deadline` (epoch milliseconds). Only names that are `wanted` are resolved forward. */
   async lookUp(address: Address, wanted: (name: string) => boolean, deadline: number): Promise<Lookup> {
-    const found = await within(deadline - Date.now(), this.names(address), undefined);
+    const found = await this.#query((resolver) => resolver.resolvePtr(reverseName(address)), deadline);
     if (!found) return NO_ANSWER;
     if (found.length === 0) return NO_PTR;
     const names = [...new Set(found.map((name) => name.toLowerCase().replace(/\.$/, '')))];
@@ -44,12 +45,32 @@ export class Dns {
   }
 
   close(): void {
-    this.#resolver.cancel();
+    this.#first.cancel();
+    this.#second.cancel();
+  }
+
+  /** A slow query is sent again, to the next server, and stays open: the resolver's own retry would lose a late answer. */
+  #query(ask: (resolver: Resolver) => Promise<string[]>, deadline: number): Promise<string[] | undefined> {
+    const answered = new Promise<string[] | undefined>((resolve) => {
+      let open = 0;
+      const send = async (resolver: Resolver): Promise<void> => {
+        open++;
+        const answer = await ask(resolver).catch(emptyOrFailed);
+        if (!answer && --open > 0) return;
+        clearTimeout(timer);
+        resolve(answer);
+      };
+      const timer = setTimeout(send, this.#askAgainAfter, this.#second).unref();
+      void send(this.#first);
+    });
+    return within(deadline - Date.now(), answered, undefined);
   }
 
   async #confirm(name: string, address: Address, deadline: number): Promise<NameCheck> {
-    const query = typeof address.value === 'number' ? this.#resolver.resolve4(name) : this.#resolver.resolve6(name);
-    const addresses: string[] | undefined = await within(deadline - Date.now(), query.catch(emptyOrFailed), undefined);
+    const addresses = await this.#query(
+      (resolver) => (typeof address.value === 'number' ? resolver.resolve4(name) : resolver.resolve6(name)),
+      deadline,
+    );
     if (!addresses) return { name, forward: 'failed', addresses: [] };
     const match = addresses.find((each) => parseAddress(each)?.value === address.value);
     if (match) return { name, forward: 'match', addresses: [match] };

@@ -1,3 +1,5 @@
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
@@ -207,6 +209,13 @@ describe('two-way DNS', () => {
     ['listed addresses that may lack a name', 'Amazonbot/0.1', FAKE, () => {}, 'unverifiable feeds-off'],
     ['CCBot on IPv6', 'CCBot/2.0', '2001:db8::1', () => {}, 'unverifiable feeds-off'],
     ['CCBot on IPv4', 'CCBot/2.0', FAKE, () => {}, 'spoofed no-ptr'],
+    [
+      'a claim that needs a list, before one that DNS disproves',
+      'GPTBot Amazonbot Baiduspider',
+      FAKE,
+      () => {},
+      'spoofed no-ptr',
+    ],
     ['static ranges', '360Spider', '42.236.10.1', () => {}, 'verified in-ranges'],
     ['outside static ranges', '360Spider', FAKE, () => {}, 'spoofed not-listed'],
   ])('%s', async (_, userAgent, ip, publish, expected) => {
@@ -275,6 +284,50 @@ describe('slow and broken DNS', () => {
       expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('verified dns-confirmed');
     },
   );
+
+  it('blames the resolver when it gives a wrong address for every name, but not for one canary alone', async () => {
+    const { dns, verdict, errors } = await setUp();
+    const rewrite = (name) => dns.forget(name).forward(name, '198.18.0.5');
+    for (const name of ['crawl-66-249-66-1.googlebot.com', 'dns.google']) rewrite(name);
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('spoofed forward-mismatch');
+    rewrite('one.one.one.one');
+    rewrite('baiduspider-116-179-32-101.crawl.baidu.com');
+    skip(2000);
+    expect([await verdict(BAIDU, REAL_BAIDU), await verdict(GOOGLE, REAL_GOOGLE)]).toEqual(
+      Array(2).fill('unverifiable resolver-broken'),
+    );
+    expect(errors()).toEqual([expect.stringMatching(/resolver is broken: it gives wrong addresses/)]);
+  });
+
+  it('asks the next server when the first is silent', async () => {
+    const [dead, live] = [await startDns(), await startDns()];
+    dead.outage = 'silence';
+    const { gate, verdict } = await setUp();
+    gate.reload(loadPolicy({ fetchFeeds: false, dns: { servers: [dead.address, live.address], timeout: '4s' } }));
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('verified dns-confirmed');
+  });
+
+  it('takes an answer that comes after the query was sent again', async () => {
+    const dns = await startDns();
+    const slow = createSocket('udp4');
+    await once(slow.bind(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void slow.close());
+    // Holds back the first query for each name until a second one comes, and then answers only the first.
+    const held = new Map();
+    const askers = new Map();
+    const port = Number(dns.address.split(':')[1]);
+    slow.on('message', (message, from) => {
+      const question = message.subarray(12).toString('latin1').toLowerCase();
+      if (from.port === port) slow.send(message, askers.get(message.readUInt16BE()), '127.0.0.1');
+      else if (held.has(question)) slow.send(held.get(question), port, '127.0.0.1');
+      else held.set(question, message) && askers.set(message.readUInt16BE(), from.port);
+    });
+    const { verdict } = await setUp(
+      { dns: { timeout: '4s', canaries: [] } },
+      { address: `127.0.0.1:${slow.address().port}` },
+    );
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('verified dns-confirmed');
+  });
 
   it('does not ask the canaries if there are none', async () => {
     const { dns, verdict } = await setUp({ dns: { canaries: [] } });
