@@ -18,7 +18,7 @@ list says what a claim becomes when every check answers no.
 - A token counts anywhere in the User-Agent, in any case, on word edges. A word is a run of letters or a run of
   digits, so \`Baiduspider-render\` and \`Baiduspider2\` claim Baiduspider, and \`NotGooglebot\` claims nothing.
 - A token right after the word \`like\` is no claim: \`TelegramBot (like TwitterBot)\` is anonymous.
-- Among several claims, the first that can be disproved is judged.
+- Among several claims, the first that can be disproved is judged; one that needs no feed for that comes first.
 - A token in a contact address, such as \`bing.com/bingbot.htm\`, is tried after the others.
 
 ## Adding or changing a crawler
@@ -41,10 +41,12 @@ crawlers:
     userAgents: [] # treat it as anonymous
 \`\`\`
 
+A crawler falls back on the \`*\` group of robots.txt, unless its groups end in \`"!*"\`.
+
 Never list a domain under which a provider's customers can get a name, such as \`googleusercontent.com\`.
 
 To add a built-in crawler, put the same entry, with its \`sources\`, in a file of \`config/crawlers/\`. Then run
-\`npx tsx scripts/crawlers-page.ts\` to write this page again.
+\`npm run generate\` to write this page again.
 `;
 
 const code = (items: readonly string[]): string => items.map((item) => `\`${item}\``).join(', ');

@@ -54,9 +54,9 @@ adsbot-google:
   operator: Google
   kind: ads
   userAgents: [AdsBot-Google]
-  robotsTokens: [AdsBot-Google]
+  robotsTokens: [AdsBot-Google, "!*"]
   variants:
-    AdsBot-Google-Mobile: [AdsBot-Google-Mobile]
+    AdsBot-Google-Mobile: [AdsBot-Google-Mobile, "!*"]
   domains: [rate-limited-proxy-*.google.com]
   feeds: [https://developers.google.com/static/crawling/ipranges/special-crawlers.json]
   sources: [hyperwatch/database, arcjet/well-known-bots, sefinek/known-bots-ip-whitelist]
@@ -66,7 +66,7 @@ mediapartners:
   operator: Google
   kind: ads
   userAgents: [Mediapartners-Google]
-  robotsTokens: [Mediapartners-Google]
+  robotsTokens: [Mediapartners-Google, "!*"]
   domains: [rate-limited-proxy-*.google.com, googlebot.com]
   feeds: [https://developers.google.com/static/crawling/ipranges/special-crawlers.json]
   sources: [arcjet/well-known-bots, CIDRAM/CIDRAM]
@@ -76,7 +76,7 @@ google-special:
   operator: Google
   kind: monitor
   userAgents: [APIs-Google]
-  robotsTokens: [APIs-Google]
+  robotsTokens: [APIs-Google, "!*"]
   variants:
     Google-Safety: []
   domains: [rate-limited-proxy-*.google.com]

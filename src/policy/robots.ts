@@ -34,6 +34,8 @@ interface Binding {
 }
 
 const BAIDU = 'baiduspider';
+/** As a crawler's last token: it obeys only groups that name it, as Google's ad crawlers do. */
+const NO_WILDCARD = '!*';
 const NO_MATCHES: Matches = { longest: undefined, first: undefined };
 
 /** A caller of the library may ask with any token. */
@@ -44,6 +46,7 @@ function namesOf(tokens: RobotsTokens): string[] {
   const names = typeof tokens === 'string' ? [agentName(tokens)] : tokens.map(agentName);
   const [own] = names;
   if (own === undefined || own === `${BAIDU}-cpro` || own === `${BAIDU}-ads`) return [];
+  if (typeof tokens !== 'string' && tokens.at(-1) === NO_WILDCARD) return names.slice(0, -1);
   if (!own.startsWith(`${BAIDU}-`)) return [...names, '*'];
   return [...names.filter((name) => name !== `${BAIDU}-video`), BAIDU, '*'];
 }

@@ -155,7 +155,7 @@ export class Rules {
       ruling = allowance(provisional.ruling.rule, rulingOf(provisional, facts).pace);
       trace?.push({ rule: ruling.rule, outcome: 'matched', why: 'no later rule refuses the visit' });
     }
-    if (asksForRobotsTxt(facts)) return ruling.pace ? allowance(ruling.rule, undefined, ruling.upstream) : ruling;
+    if (asksForRobotsTxt(facts)) return allowance(ruling.rule);
     if (imposed) {
       ruling = allowance(imposed.rule, this.#paces.both(imposed.pace as Pace, ruling.pace), ruling.upstream);
       trace?.push({ rule: ruling.rule, outcome: 'matched', why: 'the visit is let through, so its pace applies' });

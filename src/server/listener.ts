@@ -171,7 +171,8 @@ export class Listener {
     } else if (response.socket) {
       connection.response = response;
       if (this.#closing) response.shouldKeepAlive = false;
-      if (request.headers.host === undefined && request.httpVersion === '1.1') {
+      // A proxy's question has no Host where its HTTP/1.0 visitor sent none.
+      if (request.headers.host === undefined && request.httpVersion === '1.1' && !this.#policy.forwardAuth) {
         answer(response, 400, 'The request has no Host header.\n');
       } else {
         this.#handle(request, response, upgrade);

@@ -139,8 +139,29 @@ describe('the server', () => {
       text: 'prerender',
       headers: { 'cache-control': 'private' },
     });
+    expect((await visit(GOOGLE, REAL_GOOGLE, { path: '/robots.txt' })).text).toBe('ok');
     reload({ ...policy, upstream: undefined });
     expect((await visit(BROWSER, FAKE)).status).toBe(421);
+  });
+
+  it("does not hold Google's ad crawlers to the * group of robots.txt", async () => {
+    const file = join(
+      tempDir({ 'robots.txt': 'User-agent: *\nDisallow: /\n\nUser-agent: APIs-Google\nDisallow: /' }),
+      'robots.txt',
+    );
+    const { visit, dns } = await startGate({ robots: { mode: 'enforce', file } });
+    dns.host('66.249.90.1', 'rate-limited-proxy-66-249-90-1.google.com');
+    const statuses = [];
+    for (const agent of ['AdsBot-Google', 'AdsBot-Google-Mobile', 'Mediapartners-Google', 'APIs-Google'])
+      statuses.push((await visit(agent, '66.249.90.1')).status);
+    expect([...statuses, (await visit(GOOGLE, REAL_GOOGLE)).status]).toEqual([200, 200, 200, 403, 403]);
+  });
+
+  it('answers a question of nginx about a request that had no Host', async () => {
+    const { url } = await startGate({ forwardAuth: 'nginx' });
+    expect(await exchange(url, ['GET / HTTP/1.1', 'X-Original-URI: /', 'X-Original-Method: GET'])).toMatch(
+      /^HTTP\/1.1 200/,
+    );
   });
 
   it('forwards nothing for a client that hangs up during its check', async () => {
