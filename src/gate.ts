@@ -150,7 +150,7 @@ export class Gate {
   async close(): Promise<void> {
     this.pacer.drain();
     for (const part of [this.dns, this.feeds, this.#signatures, this.#robots]) part.close();
-    await Promise.all([this.#archive.flush(), this.#archive.state?.flush(), this.#store?.close()]);
+    await Promise.all([this.#archive.flush(), this.#store?.close()]);
   }
 
   async #decideLater(

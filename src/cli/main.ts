@@ -46,7 +46,7 @@ function withSiteOptions(added: Command): Command {
 
 withSiteOptions(
   command('serve', 'run the gate (the default); SIGHUP reloads, SIGTERM drains', () => import('./serve.ts')),
-);
+).allowExcessArguments();
 
 withSiteOptions(command('check', 'validate the policy', () => import('./check.ts'))).option(
   '--print',

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
@@ -8,7 +9,8 @@ import { openLog } from '../server/log-output.ts';
 import { assertServable, Site } from '../server/server.ts';
 import { type PolicyFlags, policyFileOf, policyOf, UsageError } from './common.ts';
 
-export async function run(_args: string[], flags: PolicyFlags): Promise<never> {
+export async function run([stray]: string[], flags: PolicyFlags): Promise<never> {
+  if (stray) throw new UsageError(`unexpected ${JSON.stringify(stray)}: a command comes first, before its flags`);
   const file = policyFileOf(flags);
   const policy = policyOf(flags, file);
   try {
@@ -31,9 +33,12 @@ export async function run(_args: string[], flags: PolicyFlags): Promise<never> {
   function reload(): void {
     if (!site.ready()) return;
     try {
-      site.reload(policyOf(flags, file));
+      const next = policyOf(flags, file);
+      // What a failed `render > spidergate.yaml` leaves. It is valid, and would drop the mode and the trusted proxies.
+      if (file && statSync(file).size === 0) throw new Error(`${file} is empty`);
+      site.reload(next);
       adopt(site.gate.policy);
-      log.info({ file }, 'policy reloaded');
+      log.info({ file, mode: next.mode }, 'policy reloaded');
     } catch (error) {
       const problems = error instanceof PolicyError ? error.message.split('\n') : [messageOf(error)];
       log.error({ problems }, 'policy not reloaded; the old one stays in force');

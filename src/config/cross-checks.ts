@@ -59,6 +59,15 @@ function tokensOf({
   ];
 }
 
+/** The words of common browsers' User-Agents. A token among them would have people refused as fakes. */
+const BROWSER_WORDS =
+  ' mozilla windows nt macintosh intel mac os x linux android iphone ipad applewebkit khtml like gecko chrome mobile safari firefox edg version compatible micromessenger baiduboxapp baidu sogou ';
+
+function isBrowserToken(token: string): boolean {
+  const words = token.toLowerCase().match(/[a-z]+/g) ?? [];
+  return words.length > 0 && words.every((word) => BROWSER_WORDS.includes(` ${word} `));
+}
+
 function* crawlerFlaws(crawlers: Settings['crawlers']): Generator<Flaw> {
   const catalogue = loadCatalogue();
   const owners = new Map<string, string>();
@@ -71,6 +80,10 @@ function* crawlerFlaws(crawlers: Settings['crawlers']): Generator<Flaw> {
       yield { path: ['crawlers', id], message };
     }
     for (const [token, path] of tokensOf(entry)) {
+      if (isBrowserToken(token)) {
+        const message = `${JSON.stringify(token)} is also in the User-Agent of browsers, so people would claim this crawler`;
+        yield { path: ['crawlers', id, ...path], message };
+      }
       const owner = owners.get(token.toLowerCase()) ?? id;
       owners.set(token.toLowerCase(), owner);
       if (owner === id) continue;

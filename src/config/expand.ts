@@ -46,7 +46,9 @@ export function expand(input: unknown, environment: NodeJS.ProcessEnv): Expanded
   /** An empty key stays, so that a misspelt one is noticed. */
   function empty(path: Path): object | undefined {
     // To drop a condition would widen its rule to every visit. A key that ends in ":" is an unquoted IPv6 address.
-    if (path.slice(0, -1).includes('when') && !String(path.at(-1)).endsWith(':')) {
+    if (path[0] === 'rules' && path.at(-1) === 'when') {
+      flaws.push({ path, message: 'is empty: give it conditions, or remove it to match every visit' });
+    } else if (path[0] === 'rules' && path.includes('when') && !String(path.at(-1)).endsWith(':')) {
       flaws.push({ path, message: 'is empty: give this condition a value, or remove it' });
     }
     return path.length === 2 && (path[0] === 'crawlers' || path[0] === 'paces') ? {} : undefined;

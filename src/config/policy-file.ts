@@ -17,7 +17,8 @@ function readText(file: string): string {
   try {
     if (statSync(file).size <= LARGEST_FILE) bytes = readFileSync(file);
   } catch (error) {
-    throw fail(`cannot be read: ${messageOf(error)}`);
+    const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
+    throw fail(`cannot be read: ${missing ? 'there is no such file' : messageOf(error)}`);
   }
   if (!bytes) throw fail('is larger than 16 MiB, the limit for a policy');
   if (bytes.includes(0)) throw fail('is not UTF-8 text (UTF-16, perhaps): save it as UTF-8');

@@ -4,6 +4,7 @@ import { keyOf, type Path } from './problems.ts';
 import { type Policy, policySchema, SECRET_KEYS } from './schema.ts';
 
 const HIDDEN = '(hidden)';
+const SECRET_HEADER = /\.headers\..*(auth|bypass|cookie|key|pass|secret|token)/;
 
 function withoutCredentials(url: string): string {
   return url.replace(/^(\w+:\/\/).*@/, `$1${HIDDEN}@`).replace(/\?.+/, `?${HIDDEN}`);
@@ -34,7 +35,7 @@ export function printablePolicy({ ownSources, templates, crawlers, paces, ...set
       return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mask(item, [...path, name])]));
     if (template !== undefined || typeof value !== 'string') return template ?? value;
     if (key === 'store' || path.includes('feeds')) return withoutCredentials(value);
-    return SECRET_KEYS.includes(key) ? HIDDEN : value;
+    return SECRET_KEYS.includes(key) || SECRET_HEADER.test(key) ? HIDDEN : value;
   }
 
   const fold = (key: string): string => key.toLowerCase().replaceAll('[0]', '');

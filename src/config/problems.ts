@@ -88,9 +88,11 @@ export function flawsOf(issues: readonly z.core.$ZodIssue[], isSecret: (path: Pa
   return issues.flatMap((issue): Flaw[] => {
     if (issue.code !== 'unrecognized_keys')
       return [{ path: issue.path, message: explain(issue, isSecret(issue.path)) }];
-    return issue.keys.map((key) => ({
-      path: [...issue.path, key],
-      message: `unknown key${suggestion(key, issue.message.split(', ')) || `; the keys here are ${issue.message}`}`,
-    }));
+    return issue.keys.map((key) => {
+      const hint = suggestion(key, issue.message.split(', '));
+      const message = `unknown key${hint || `; the keys here are ${issue.message}`}`;
+      // Inside { }, what follows a comma in an unquoted secret becomes a key.
+      return { path: isSecret(issue.path) && !hint ? issue.path : [...issue.path, key], message };
+    });
   });
 }

@@ -64,7 +64,7 @@ export const policySchema = z.strictObject({
       goodFor: v.positiveDuration.prefault('1d').describe('When a verified address is checked again.'),
       staleFor: v.positiveDuration.prefault('7d').describe('How long it stays verified while DNS fails.'),
       badFor: v.positiveDuration.prefault('10m').describe('How long a definite no is remembered.'),
-      cacheSize: v.count(1, 10_000_000).prefault(100_000).describe('Addresses in each of the two caches.'),
+      cacheSize: v.count(1, 1_000_000).prefault(100_000).describe('Addresses in each of the two caches.'),
     })
     .prefault({}),
   fetchFeeds: v.flag.prefault(true).describe('false: fetch no built-in URL.'),

@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { ZodError } from 'zod';
+import { messageOf } from '../log.ts';
 import type { Logger } from '../model.ts';
 
 const VERSION = 1;
@@ -39,7 +41,8 @@ export class StateDir {
       this.#newer.add(name);
       this.#log.warn({ file, version }, 'a file in stateDir is from a later release, and is left alone');
     } catch (error) {
-      this.#log.warn({ file, error: (error as Error).message }, 'a file in stateDir cannot be read, and is ignored');
+      const cause = error instanceof ZodError ? 'its content is not as expected' : messageOf(error);
+      this.#log.warn({ file, error: cause }, 'a file in stateDir cannot be read, and is ignored');
     }
     return undefined;
   }
@@ -71,7 +74,7 @@ export class StateDir {
       await rename(draft, file);
       this.#failing = false;
     } catch (error) {
-      const fields = { stateDir: this.#path, error: (error as Error).message };
+      const fields = { stateDir: this.#path, error: messageOf(error) };
       if (!this.#failing) this.#log.warn(fields, 'stateDir cannot be written, so nothing will survive a restart');
       this.#failing = true;
       await rm(draft, { force: true }).catch(() => {});

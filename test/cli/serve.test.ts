@@ -87,6 +87,16 @@ describe('spidergate serve', () => {
     expect(await gate.status('/closed')).toBe(403);
   });
 
+  it('keeps its policy when the file is emptied', async () => {
+    const [dns, origin] = [await startDns(), await startOrigin()];
+    const cwd = tempDir({ 'spidergate.yaml': offline(dns, CLOSED) });
+    const env = { SPIDERGATE_DNS_SERVERS: dns.address, SPIDERGATE_FETCH_FEEDS: 'false' };
+    const gate = await listening(startCli(['--upstream', origin.url], { cwd, env }));
+    writeFileSync(join(cwd, 'spidergate.yaml'), '');
+    expect((await gate.logged('policy not reloaded')).problems).toEqual(['spidergate.yaml is empty']);
+    expect(await gate.status('/closed')).toBe(403);
+  });
+
   it('applies the rest of a policy whose listen has changed, and says that this needs a restart', async () => {
     const gate = await serve();
     gate.publish({ ...CLOSED, listen: '127.0.0.1:1' });
@@ -189,6 +199,7 @@ describe('spidergate serve', () => {
     [[], 2, /no site to serve: give --upstream/],
     [['--upstream', 'localhost:3000'], 2, /^--upstream: expected http:/],
     [['chek'], 2, /unknown command "chek"; did you mean "check"\?/],
+    [['--config', 'x.yaml', 'check'], 2, /a command comes first/],
     [['--nope'], 2, /unknown option/],
   ])('%j exits with %i and no stack trace', async (args, code, message) => {
     const result = await runCli(args, { cwd: tempDir() });

@@ -37,7 +37,7 @@ describe('bad policies', () => {
   });
 
   it('names a file that is missing, in UTF-16, or has a value in another encoding', () => {
-    expect(errorOf('/nowhere/policy.yaml')).toMatch(/^\/nowhere\/policy.yaml: cannot be read: ENOENT/);
+    expect(errorOf('/nowhere/policy.yaml')).toMatch(/^\/nowhere\/policy.yaml: cannot be read: there is no such file/);
     expect(errorOf(fileWith(Buffer.from('\ufeffmode: observe', 'utf16le')))).toMatch(/save it as UTF-8/);
     const gbk = Buffer.from('rules:\n  - { action: deny, when: { path: /\xd6\xd0 } }', 'latin1');
     expect(errorOf(fileWith(gbk))).toMatch(/:2:\d+: rules\[0\].when.path: has bytes that are not UTF-8/);
@@ -165,7 +165,10 @@ describe('good policies', () => {
         admin: { token: 'hunter2' },
         proxySecret: { header: 'x-secret', value: 'https://hunter2' },
         crawlers: { acme: { userAgents: 'AcmeBot', feeds: 'https://acme.example/ips?key=hunter2' } },
-        rules: [{ when: { headers: { 'X-Key': '${KEY}' } }, action: 'allow' }],
+        rules: [
+          { when: { headers: { 'X-Key': '${KEY}' } }, action: 'allow' },
+          { when: { headers: { Authorization: 'Bearer hunter2' } }, action: 'allow' },
+        ],
       }),
     );
     expect(JSON.stringify(printed)).not.toContain('hunter2');
