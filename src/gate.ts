@@ -1,5 +1,5 @@
-import type { When } from './config/rule-schema.ts';
 import type { Policy } from './config/schema.ts';
+import { mentions } from './config/traits.ts';
 import type { Claims } from './identity/claims.ts';
 import { DeploymentHints } from './identity/deployment-hints.ts';
 import { DnsChecker, type DnsHealth } from './identity/dns-checker.ts';
@@ -9,7 +9,16 @@ import { Signatures } from './identity/signatures.ts';
 import { StateDir } from './identity/state-dir.ts';
 import { VerdictArchive } from './identity/verdict-archive.ts';
 import { logVisit } from './log.ts';
-import { type Decision, type Logger, type Observer, REASONS, type Visit, type VisitRecord } from './model.ts';
+import {
+  type Decision,
+  hasFailed,
+  isRefusal,
+  type Logger,
+  type Observer,
+  REASONS,
+  type Visit,
+  type VisitRecord,
+} from './model.ts';
 import { machineOf } from './net/address.ts';
 import { type Client, ClientResolver } from './net/client.ts';
 import { MemoryStore } from './pacing/memory-store.ts';
@@ -31,8 +40,6 @@ export interface GateHealth {
   readonly store: 'memory' | 'up' | 'down';
   readonly queues: ReturnType<Pacer['stats']>;
 }
-
-const testsIp = ({ ip, not = [] }: When): boolean => ip !== undefined || not.some(testsIp);
 
 /** The one pipeline: client address, identity, robots.txt, rules. It knows no socket and no framework. */
 export class Gate {
@@ -58,7 +65,7 @@ export class Gate {
     this.policy = policy;
     this.log = log;
     this.#rules = new Rules(policy);
-    this.#readsAddress = policy.rules.some(({ when }) => testsIp(when));
+    this.#readsAddress = policy.rules.some(({ when }) => mentions(when, 'ip'));
     this.#hints = new DeploymentHints(log);
     this.#robots = new RobotsSource(policy, log);
     this.#signatures = new Signatures(policy, log, state);
@@ -91,7 +98,7 @@ export class Gate {
 
   /** Claims that failed wait in lanes of their own, and only verified visits share the verified crawler's `total`. */
   laneOf({ pace, claim = '', identity }: Decision, { address }: Client): Lane {
-    const failed = identity === 'spoofed' || identity === 'inconclusive';
+    const failed = hasFailed(identity);
     const who = `${pace?.name}|${claim}`;
     return {
       key: `${who}|${failed ? 'failed|' : ''}${address ? machineOf(address) : 'hidden'}`,
@@ -108,7 +115,7 @@ export class Gate {
   record(record: VisitRecord): void {
     const { identity, action } = record.decision;
     const { visits } = this.policy.log;
-    const person = identity === 'anonymous' && !record.refused && (action === 'allow' || action === 'pace');
+    const person = identity === 'anonymous' && !record.refused && !isRefusal(action);
     if (visits === 'all' || (visits === 'crawlers' && !person))
       logVisit(this.log, record, this.policy.mode === 'observe');
     if (person && action === 'allow') this.observer?.person();
@@ -129,7 +136,7 @@ export class Gate {
   reload(policy: Policy): void {
     const old = this.policy;
     this.#rules = new Rules(policy);
-    this.#readsAddress = policy.rules.some(({ when }) => testsIp(when));
+    this.#readsAddress = policy.rules.some(({ when }) => mentions(when, 'ip'));
     this.policy = policy;
     for (const part of [this.feeds, this.#signatures, this.#robots]) part.update(policy);
     if (DnsChecker.fingerprint(policy) !== DnsChecker.fingerprint(old)) {
@@ -165,7 +172,7 @@ export class Gate {
   #judgeClaim(visit: Visit, client: Client, finding: Finding, trace: Trace | undefined): Decision | Promise<Decision> {
     const { claim, reason } = finding;
     const { identity } = REASONS[reason];
-    if (claim && (identity === 'spoofed' || identity === 'inconclusive')) {
+    if (claim && hasFailed(identity)) {
       this.#hints.note(visit, client, claim.crawler, reason, this.#identifier);
     }
     const robots = claim && this.#robots.check(visit, claim.robotsTokens, identity === 'verified');

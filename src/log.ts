@@ -45,14 +45,3 @@ export function logVisit(log: Logger, record: VisitRecord, observing: boolean): 
     'visit',
   );
 }
-
-/** Spells out control and direction characters, so that a visitor's text cannot drive a terminal. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) => {
-    return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  });
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

@@ -1,8 +1,17 @@
 export const IDENTITIES = ['anonymous', 'verified', 'spoofed', 'inconclusive', 'unverifiable'] as const;
 export type Identity = (typeof IDENTITIES)[number];
 
+/** Its claim was disproved, or may be false by its own doing. */
+export function hasFailed(identity: Identity): boolean {
+  return identity === 'spoofed' || identity === 'inconclusive';
+}
+
 export const ACTIONS = ['allow', 'pace', 'deny', 'tarpit', 'defer'] as const;
 export type Action = (typeof ACTIONS)[number];
+
+export function isRefusal(action: Action): boolean {
+  return action !== 'allow' && action !== 'pace';
+}
 
 export const KINDS = [
   'search',

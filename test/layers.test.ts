@@ -12,7 +12,7 @@ const LAYERS = [
   ['gate'],
   ['identity', 'policy', 'pacing'],
   ['config', 'net'],
-  ['log', 'deadline'],
+  ['log', 'deadline', 'text'],
   ['model'],
 ];
 

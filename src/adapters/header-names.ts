@@ -1,3 +1,4 @@
+import { copied } from '../text.ts';
 /** Headers that belong to one connection, and never pass a proxy. */
 export const HOP_BY_HOP: ReadonlySet<string> = new Set([
   'connection',
@@ -22,8 +23,7 @@ export function byName<T extends string>(classify: (lowerCaseName: string) => T)
     if (meaning !== undefined) return meaning;
     meaning = classify(name.toLowerCase());
     if (known.size >= MAX_NAMES) known.clear();
-    // The copy lets go of any longer text that the name was cut from.
-    if (name.length <= MAX_NAME_LENGTH) known.set(Buffer.from(name, 'latin1').toString('latin1'), meaning);
+    if (name.length <= MAX_NAME_LENGTH) known.set(copied(name), meaning);
     return meaning;
   };
 }

@@ -1,22 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import type { Visit } from '../model.ts';
+import { splitAbsoluteTarget } from '../net/target.ts';
 import { isVerdictHeader } from './origin-headers.ts';
 
 /** Node stops reading headers at this many, and what it drops could be the trusted proxy's. */
 const MAX_HEADERS = 1000;
-const ABSOLUTE_FORM = /^[a-z][a-z\d+.-]*:\/\/(?:[^/?#]*@)?([^/?#@]*)(.*)$/is;
 const SLASH = 47;
 /** The third character of X-Spidergate-*, and of few other names. */
 const LETTER_S = 115;
-
-/** An absolute-form target's authority, and the rest of it in origin form. */
-export function splitAbsoluteTarget(target: string): { host: string; target: string } | undefined {
-  const [, host, rest] = ABSOLUTE_FORM.exec(target) ?? [];
-  return host === undefined || rest === undefined
-    ? undefined
-    : { host, target: rest.startsWith('/') ? rest : `/${rest}` };
-}
 
 /** Takes a lower-case `name`. Most headers differ from it in length or first letter, and are not lower-cased at all. */
 function isNamed(header: string, name: string): boolean {

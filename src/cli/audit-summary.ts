@@ -5,7 +5,7 @@ import { english as words } from '../insight/page/english.ts';
 import { count, percent, period, size } from '../insight/page/formats.ts';
 import { notesOf } from '../insight/page/notes.ts';
 import { CLAIMED, type CrawlerReport, type ImpostorReport, type RuleReport } from '../insight/report.ts';
-import { printable } from './common.ts';
+import { printable } from '../text.ts';
 import { hanging, IDENTITY_STYLES, paint, type Style } from './terminal.ts';
 
 const CRAWLERS_SHOWN = 20;

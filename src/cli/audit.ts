@@ -15,10 +15,12 @@ import { count, size } from '../insight/page/formats.ts';
 import type { LineReader } from '../insight/readers/line-reader.ts';
 import { chunksOf } from '../insight/readers/lines.ts';
 import { FormatError, formatReader } from '../insight/readers/log-format.ts';
+import { printable } from '../text.ts';
 import { summaryOf, unreadableLines } from './audit-summary.ts';
-import { type PolicyFlags, policyOf, printable, printJson, UsageError } from './common.ts';
+import { type PolicyFlags, policyOf, printJson } from './common.ts';
 import { withOfflineGate } from './offline-gate.ts';
 import { Progress } from './terminal.ts';
+import { UsageError } from './usage-error.ts';
 
 interface Flags extends PolicyFlags {
   readonly html?: string | true;

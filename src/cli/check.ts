@@ -4,8 +4,8 @@ import { printablePolicy } from '../config/print.ts';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
 import { policyWarnings } from '../config/warnings.ts';
-import { messageOf } from '../log.ts';
 import { readCertificate } from '../server/certificate.ts';
+import { messageOf } from '../text.ts';
 import { type PolicyFlags, policyFileOf, policyOf, printJson } from './common.ts';
 
 /** Files that are not on this machine get a warning. Those that are must be usable. */

@@ -2,10 +2,7 @@ import { existsSync } from 'node:fs';
 import { loadPolicy } from '../config/load.ts';
 import { environmentOverrides, type Override } from '../config/overrides.ts';
 import type { Policy } from '../config/schema.ts';
-import { printable } from '../log.ts';
-
-export { UsageError } from './usage-error.ts';
-export { printable };
+import { printable } from '../text.ts';
 
 const DEFAULT_FILE = 'spidergate.yaml';
 

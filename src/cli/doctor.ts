@@ -6,7 +6,8 @@ import type { Policy } from '../config/schema.ts';
 import type { Upstream } from '../model.ts';
 import { fromBytes } from '../policy/bytes.ts';
 import { Rules } from '../policy/rules.ts';
-import { type PolicyFlags, policyFileOf, policyOf, printable, UsageError } from './common.ts';
+import { printable } from '../text.ts';
+import { type PolicyFlags, policyFileOf, policyOf } from './common.ts';
 import { checkAccess } from './doctor/access.ts';
 import { checkDeployment } from './doctor/deployment.ts';
 import { error, skipped } from './doctor/finding.ts';
@@ -19,6 +20,7 @@ import { type Clinic, type Site, sitesOf } from './doctor/sites.ts';
 import { withOfflineGate } from './offline-gate.ts';
 import { headerOf, type Place, placeOf } from './request.ts';
 import { Progress } from './terminal.ts';
+import { UsageError } from './usage-error.ts';
 
 const SITES_AT_ONCE = 4;
 

@@ -5,11 +5,11 @@ import type { Lookup, NameCheck } from '../identity/lookup.ts';
 import { shownSource } from '../identity/sources.ts';
 import type { Address } from '../net/address.ts';
 import { RangeSet } from '../net/ranges.ts';
-import { printable } from './common.ts';
+import { printable } from '../text.ts';
 import { hanging, paint } from './terminal.ts';
 
 /** How long a command waits for published lists, in milliseconds. */
-export const FEED_PATIENCE = 3000;
+const FEED_PATIENCE = 3000;
 
 export const BROKEN_RESOLVER =
   'The DNS resolver is broken: it gives no name for any of dns.canaries, so its silence proves nothing.';

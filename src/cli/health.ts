@@ -4,7 +4,7 @@ import { request as secureRequest } from 'node:https';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
 import type { Listen } from '../config/values.ts';
-import { messageOf } from '../log.ts';
+import { messageOf } from '../text.ts';
 import { type PolicyFlags, policyOf, printJson } from './common.ts';
 
 const PATIENCE = 5000;

@@ -1,9 +1,10 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { splitAbsoluteTarget } from '../adapters/visit.ts';
 import type { Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
+import { splitAbsoluteTarget } from '../net/target.ts';
 import { toBytes } from '../policy/bytes.ts';
-import { printable, UsageError } from './common.ts';
+import { printable } from '../text.ts';
+import { UsageError } from './usage-error.ts';
 
 export type Header = readonly [name: string, value: string];
 

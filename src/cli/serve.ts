@@ -3,11 +3,12 @@ import { setFlagsFromString } from 'node:v8';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
 import { policyWarnings } from '../config/warnings.ts';
-import { messageOf } from '../log.ts';
 import { FileWatch } from '../server/file-watch.ts';
 import { openLog } from '../server/log-output.ts';
 import { assertServable, Site } from '../server/server.ts';
-import { type PolicyFlags, policyFileOf, policyOf, UsageError } from './common.ts';
+import { messageOf } from '../text.ts';
+import { type PolicyFlags, policyFileOf, policyOf } from './common.ts';
+import { UsageError } from './usage-error.ts';
 
 export async function run([stray]: string[], flags: PolicyFlags): Promise<never> {
   if (stray) throw new UsageError(`unexpected ${JSON.stringify(stray)}: a command comes first, before its flags`);

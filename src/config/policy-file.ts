@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
-import { messageOf } from '../log.ts';
+import { messageOf } from '../text.ts';
 import { type Path, PolicyError, type Problem } from './problems.ts';
 
 const LARGEST_FILE = 16 << 20;

@@ -7,7 +7,7 @@ import * as v from './values.ts';
 
 export const CDN_NAMES = ['cloudflare', 'fastly', 'cloudfront'] as const;
 export type CdnName = (typeof CDN_NAMES)[number];
-export const PROXY_NAMES = ['loopback', 'private', 'unix', ...CDN_NAMES] as const;
+const PROXY_NAMES = ['loopback', 'private', 'unix', ...CDN_NAMES] as const;
 export type TrustedProxy = Range | (typeof PROXY_NAMES)[number];
 
 const trustedProxy = v.value<TrustedProxy>(

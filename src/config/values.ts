@@ -113,12 +113,12 @@ export const headerName: Value<string> = text('a header name', (input) =>
   /^[\w!#$%&'*+.^`|~-]+$/.test(input) ? input.toLowerCase() : undefined,
 );
 
-export function readHostPattern(input: string): string | undefined {
+function readHostPattern(input: string): string | undefined {
   const name = domainToASCII(input.replace(/\.$/, ''));
   return !/[/?#]/.test(input) && /^((\*\.)?[\w-]+(\.[\w-]+)*|\[[\da-f:]+\])$/.test(name) ? name : undefined;
 }
 
-export const HOST_PATTERN = 'a host name with no scheme or port, such as blog.example.com or "*.example.com"';
+const HOST_PATTERN = 'a host name with no scheme or port, such as blog.example.com or "*.example.com"';
 export const hostPattern: Value<string> = text(HOST_PATTERN, readHostPattern);
 
 export type Listen = { readonly text: string } & (

@@ -1,9 +1,7 @@
 import { existsSync } from 'node:fs';
 import { forwardAuthWarnings } from './forward-auth-warnings.ts';
-import type { When } from './rule-schema.ts';
 import type { Policy } from './schema.ts';
-
-const testsRobots = ({ robots, not = [] }: When): boolean => robots !== undefined || not.some(testsRobots);
+import { mentions } from './traits.ts';
 
 /** What is allowed, but probably not what its author meant. */
 export function policyWarnings(policy: Policy): string[] {
@@ -17,7 +15,7 @@ export function policyWarnings(policy: Policy): string[] {
       'Fastly passes on a Fastly-Client-IP that a client sends: overwrite it in VCL, or use x-forwarded-for',
     );
   }
-  if (policy.robots.mode === 'off' && policy.rules.some(({ when }) => testsRobots(when))) {
+  if (policy.robots.mode === 'off' && policy.rules.some(({ when }) => mentions(when, 'robots'))) {
     warnings.push('a rule tests `robots`, but robots.mode is off, so that condition never holds');
   }
   // Only a warning, since a policy is often checked on another machine than the one that runs it.

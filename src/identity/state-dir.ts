@@ -3,8 +3,8 @@ import { readFileSync, statSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ZodError } from 'zod';
-import { messageOf } from '../log.ts';
 import type { Logger } from '../model.ts';
+import { messageOf } from '../text.ts';
 
 const VERSION = 1;
 const MAX_FILE_BYTES = 256 * 1024 * 1024;

@@ -7,8 +7,6 @@ import { ADDRESS_HEADERS, type HeaderSyntax, MAX_HOPS, syntaxOf } from './forwar
 import { hostName } from './hosts.ts';
 import { isOpenRange, LOOPBACK, LOOPBACK_RANGES, PRIVATE, PRIVATE_RANGES, type Range, RangeSet } from './ranges.ts';
 
-export { parseForwardedAddress } from './forwarded.ts';
-
 export interface Client {
   /** Undefined for a Unix socket with no header, or a header that names no address. */
   readonly address: Address | undefined;

@@ -1,3 +1,4 @@
+import { messageOf } from '../text.ts';
 import type { Download, Validators } from './download.ts';
 
 /** A parsed copy, and when its source last confirmed it, in epoch milliseconds. */
@@ -30,12 +31,6 @@ const SHORTEST_RETRY = 1000;
 /** A clock that was set back makes a time look old, not young for ever. */
 function since(time: number): number {
   return Math.abs(Date.now() - time);
-}
-
-/** A connection that tried several addresses fails with a code and no message. */
-function describe(error: unknown): string {
-  const { message, code } = error as NodeJS.ErrnoException;
-  return message || code || String(error);
 }
 
 /** A local copy of something kept elsewhere: one fetch at a time, a cool-down, and a failure never loses good data. */
@@ -141,7 +136,7 @@ export class Remote<T> {
       this.#source.confirmed?.(this.#copy);
     } catch (error) {
       if (this.#closed.signal.aborted) return;
-      this.#error = describe(error);
+      this.#error = messageOf(error);
       this.#failures++;
       this.#source.failed?.(this.#error, this.#failures);
     } finally {

@@ -11,9 +11,3 @@ export function toBytes(text: string): string {
 export function fromBytes(bytes: string): string {
   return isAscii(bytes) ? bytes : Buffer.from(bytes, 'latin1').toString();
 }
-
-/** The path and query of a whole URL; any other target as it is. */
-export function originForm(target: string): string {
-  if (target.startsWith('/')) return target;
-  return target.replace(/^[a-z][a-z\d+.-]*:\/\/[^/?#]*\/?/i, '/');
-}

@@ -1,5 +1,7 @@
-import type { Rule, When } from '../config/rule-schema.ts';
+import type { Rule } from '../config/rule-schema.ts';
+import { mentions } from '../config/traits.ts';
 import type { Action, Pace, Ruling, Upstream } from '../model.ts';
+import { isRefusal } from '../model.ts';
 import type { Range } from '../net/ranges.ts';
 import { type Condition, compileConditions } from './conditions.ts';
 
@@ -9,10 +11,6 @@ export function refusal(rule: string, action: Action): Ruling {
 
 export function allowance(rule: string, pace?: Pace, upstream?: Upstream): Ruling {
   return { rule, action: pace ? 'pace' : 'allow', pace, upstream };
-}
-
-export function isRefusal(action: Action): boolean {
-  return action !== 'allow' && action !== 'pace';
 }
 
 export interface CompiledRule {
@@ -30,10 +28,6 @@ export interface CompiledRule {
   readonly politeRuling: Ruling;
 }
 
-function mentionsRobots(when: When): boolean {
-  return when.robots !== undefined || (when.not ?? []).some(mentionsRobots);
-}
-
 export function compileRule(rule: Rule, paces: ReadonlyMap<string, Pace>): CompiledRule {
   const { name, when, action, upstream } = rule;
   const namesIdentity = when.identity !== undefined;
@@ -48,7 +42,7 @@ export function compileRule(rule: Rule, paces: ReadonlyMap<string, Pace>): Compi
     ranges: when.ip ?? [],
     namesIdentity,
     namesIp,
-    namesRobots: mentionsRobots(when),
+    namesRobots: mentions(when, 'robots'),
     refuses,
     unpaced,
     ruling,

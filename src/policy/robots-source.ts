@@ -2,6 +2,8 @@ import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { LRUCache } from 'lru-cache';
 import type { Policy } from '../config/schema.ts';
+import { hasSite } from '../config/traits.ts';
+import { within } from '../deadline.ts';
 import type { Logger, RobotsAnswer, Upstream, Visit } from '../model.ts';
 import { type Download, downloadFromOrigin, type Validators } from '../net/download.ts';
 import { siteFinder } from '../net/hosts.ts';
@@ -77,13 +79,7 @@ function find({ remote }: Site, visit: Visit, tokens: readonly string[]): Robots
 }
 
 function awaitFirstCopy(site: Site): void {
-  site.first = new Promise<void>((resolve) => {
-    const timer = setTimeout(resolve, FIRST_WAIT).unref();
-    void site.remote.refresh()?.then(() => {
-      clearTimeout(timer);
-      resolve();
-    });
-  }).then(() => {
+  site.first = within(FIRST_WAIT, Promise.resolve(site.remote.refresh()), undefined).then(() => {
     site.first = undefined;
   });
 }
@@ -126,16 +122,17 @@ export class RobotsSource {
   }
 
   /** Copies from origins stay. `robots.file` is read anew, and its last good copy outlasts a failure. */
-  update({ robots: { mode, file, refresh }, hosts, upstream }: Policy): void {
+  update(policy: Policy): void {
+    const { mode, file, refresh } = policy.robots;
     const old = this.#file;
     old?.remote.close();
     this.#timing = { refresh, cooldown: Math.min(refresh, RETRY_AFTER) };
     const kept = old?.from === file ? old?.remote.value : undefined;
     this.#file = mode === 'off' || file === undefined ? undefined : this.#openFile(file, kept);
-    this.#findOrigin = mode === 'off' || this.#file ? undefined : siteFinder(hosts, upstream);
+    this.#findOrigin = mode === 'off' || this.#file ? undefined : siteFinder(policy.hosts, policy.upstream);
     if (!this.#findOrigin) this.#sites.clear();
     for (const site of this.#sites.values()) site.remote.timing = this.#timing;
-    if (this.#findOrigin && !upstream && Object.keys(hosts).length === 0) {
+    if (this.#findOrigin && !hasSite(policy)) {
       this.#log.warn({}, 'robots.mode has no effect: there is no upstream to ask for robots.txt, so set robots.file');
     }
   }

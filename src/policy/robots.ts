@@ -1,4 +1,5 @@
-import { originForm, toBytes } from './bytes.ts';
+import { originForm } from '../net/target.ts';
+import { toBytes } from './bytes.ts';
 import {
   agentName,
   type RobotsAgent,

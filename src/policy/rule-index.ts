@@ -1,3 +1,4 @@
+import type { When } from '../config/rule-schema.ts';
 import { floorIndex, type Range } from '../net/ranges.ts';
 import { isAscii } from './bytes.ts';
 import { type Condition, HEADER_KEY } from './conditions.ts';
@@ -83,7 +84,8 @@ function byRange(entries: Entry<Range>[], family: 'number' | 'bigint'): Finder {
   };
 }
 
-const FINDERS: Readonly<Record<string, (entries: Entry<string>[]) => Finder>> = {
+/** Every key of `when` has a finder, so that a new condition cannot leave its rules unfound. */
+const FINDERS: Readonly<Record<Exclude<keyof When, 'ip' | 'headers' | 'not'>, (entries: Entry<string>[]) => Finder>> = {
   crawler: (entries) => byValue(entries, ({ facts }) => facts.claim?.id),
   kind: (entries) => byValue(entries, ({ facts }) => facts.claim?.kind),
   robots: (entries) => byValue(entries, ({ facts }) => facts.robots),
@@ -100,8 +102,9 @@ const FINDERS: Readonly<Record<string, (entries: Entry<string>[]) => Finder>> = 
 };
 
 function finderFor(key: string, entries: Entry<string>[]): Finder {
+  if (!key.startsWith(HEADER_KEY)) return FINDERS[key as keyof typeof FINDERS](entries);
   const name = key.slice(HEADER_KEY.length);
-  return FINDERS[key]?.(entries) ?? byText(entries, ({ facts }) => facts.visit.header(name));
+  return byText(entries, ({ facts }) => facts.visit.header(name));
 }
 
 /** Returns a function that picks, of a rule's conditions, the one that the fewest other rules share. */

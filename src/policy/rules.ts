@@ -1,6 +1,6 @@
 import type { Policy } from '../config/schema.ts';
-import { type Pace, REASONS, type Ruling } from '../model.ts';
-import { allowance, type CompiledRule, compileRule, isRefusal, refusal } from './compiled-rule.ts';
+import { hasFailed, isRefusal, type Pace, REASONS, type Ruling } from '../model.ts';
+import { allowance, type CompiledRule, compileRule, refusal } from './compiled-rule.ts';
 import { AMBIGUOUS, describeMiss, NO, type Truth, testAll, UNPROVED, YES } from './conditions.ts';
 import { DerivedPaces } from './paces.ts';
 import { RuleIndex } from './rule-index.ts';
@@ -132,7 +132,7 @@ export class Rules {
   #obstacle(rule: CompiledRule, facts: Facts): string | undefined {
     if (rule.namesIp) return undefined;
     if (rule.refuses) return asksForRobotsTxt(facts) ? 'only a rule that names ip refuses /robots.txt' : undefined;
-    if (!rule.namesIdentity && (facts.identity === 'spoofed' || facts.identity === 'inconclusive')) {
+    if (!rule.namesIdentity && hasFailed(facts.identity)) {
       return `the visit is ${facts.identity}, and only a rule that names identity or ip lets that through`;
     }
     if (!rule.namesRobots && this.#violatesRobots(facts)) {

@@ -2,7 +2,7 @@ import type { Crawler } from '../config/crawler-schema.ts';
 import type { Identity, Reason, RobotsAnswer, Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
 import { hostName, hostPatterns } from '../net/hosts.ts';
-import { originForm } from './bytes.ts';
+import { originForm } from '../net/target.ts';
 import { PATH, QUERY, QUERY_IN_FRAGMENT, Spellings } from './spellings.ts';
 
 /** All that the rules may ask about a visit. */

@@ -68,7 +68,11 @@ export async function startAdmin(
 ): Promise<{ url: string; close(): Promise<void> }> {
   const listen = site.gate.policy.admin.listen as Listen;
   const monitor = new Monitor(site);
-  const app = Fastify({ requestTimeout: REQUEST_TIMEOUT, connectionTimeout: 12 * REQUEST_TIMEOUT });
+  const app = Fastify({
+    http: { connectionsCheckingInterval: 1000 },
+    requestTimeout: REQUEST_TIMEOUT,
+    connectionTimeout: 12 * REQUEST_TIMEOUT,
+  });
   app.server.maxConnections = MAX_CONNECTIONS;
   app.addHook('onRequest', async (_, reply) => void reply.headers(HEADERS));
   app.get('/healthz', async () => 'ok\n');

@@ -2,7 +2,7 @@ import { createWriteStream } from 'node:fs';
 import type { Writable } from 'node:stream';
 import pino from 'pino';
 import { within } from '../deadline.ts';
-import { printable } from '../log.ts';
+import { printable } from '../text.ts';
 
 const MAX_BACKLOG = 8 << 20;
 const BATCH_BYTES = 32 << 10;

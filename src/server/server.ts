@@ -2,6 +2,7 @@ import { Door } from '../adapters/door.ts';
 import { ReverseProxy } from '../adapters/proxy.ts';
 import { NodeVisit } from '../adapters/visit.ts';
 import type { Policy } from '../config/schema.ts';
+import { hasSite } from '../config/traits.ts';
 import { Gate } from '../gate.ts';
 import type { Logger } from '../model.ts';
 import { ForwardAuth } from './forward-auth.ts';
@@ -23,8 +24,8 @@ function keepFixedKeys(policy: Policy, running: Policy): [Policy, string[]] {
 }
 
 /** Throws unless the policy says what to do with the visits that it lets in. */
-export function assertServable({ upstream, hosts, forwardAuth }: Policy): void {
-  if (upstream || forwardAuth || Object.keys(hosts).length > 0) return;
+export function assertServable(policy: Policy): void {
+  if (hasSite(policy) || policy.forwardAuth) return;
   throw new Error('there is no site to serve: give --upstream URL, or set upstream or forwardAuth in the policy');
 }
 

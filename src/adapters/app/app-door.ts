@@ -1,11 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { hasBackoff } from '../../config/traits.ts';
 import { within } from '../../deadline.ts';
 import { Door } from '../door.ts';
 import { ReverseProxy } from '../proxy.ts';
 import { upgradeResponse } from '../upgrade.ts';
 import { AppPassage } from './app-passage.ts';
-import { type GateOptions, hasBackoff, hasUpstream, openGate } from './options.ts';
+import { type GateOptions, hasUpstream, openGate } from './options.ts';
 
 /** What the Fastify plugin and the Express middleware share. */
 export class AppDoor extends Door {

@@ -1,5 +1,6 @@
 import { loadPolicy } from '../../config/load.ts';
 import type { Policy, PolicyInput } from '../../config/schema.ts';
+import { hasSite } from '../../config/traits.ts';
 import { policyWarnings } from '../../config/warnings.ts';
 import { Gate } from '../../gate.ts';
 import { SILENT } from '../../log.ts';
@@ -22,18 +23,8 @@ function consoleLog({ log: { level } }: Policy): Logger {
   return { ...SILENT, error: at('error'), ...(level !== 'error' && { warn: at('warn') }) };
 }
 
-/** Whether the policy names a site to forward to. */
-export function hasSite({ upstream, hosts }: Policy): boolean {
-  return upstream !== undefined || Object.keys(hosts).length > 0;
-}
-
 export function hasUpstream(policy: Policy): boolean {
   return hasSite(policy) || policy.rules.some((rule) => rule.upstream);
-}
-
-/** Whether the app's answers must be timed. */
-export function hasBackoff({ paces }: Policy): boolean {
-  return [...paces.values()].some((pace) => pace.backoff);
 }
 
 /** The gate of an app. Throws a PolicyError if the policy is bad. */

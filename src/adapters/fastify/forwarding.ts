@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
 import replyFrom, { type FastifyReplyFromOptions } from '@fastify/reply-from';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { hasSite } from '../../config/traits.ts';
 import type { AppDoor } from '../app/app-door.ts';
 import type { AppPassage } from '../app/app-passage.ts';
-import { hasSite } from '../app/options.ts';
 import { type Head, ResponseStream } from '../app/response-stream.ts';
 import { ReplyPassage } from './reply-passage.ts';
 

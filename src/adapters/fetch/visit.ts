@@ -1,5 +1,6 @@
 import type { Visit } from '../../model.ts';
-import { splitAbsoluteTarget } from '../visit.ts';
+import { splitAbsoluteTarget } from '../../net/target.ts';
+import { toBytes } from '../../policy/bytes.ts';
 
 export interface VisitInput {
   /** The address of the connection's other end. Leave it out only for a Unix socket. */
@@ -31,7 +32,7 @@ export function visitOf({ ip, userAgent, url = '/', method = 'GET', headers }: V
   return {
     peer: ip,
     method: method.toUpperCase(),
-    target: /[^\0-\x7f]/.test(target) ? Buffer.from(target).toString('latin1') : target,
+    target: toBytes(target),
     host: absolute?.host ?? header('host') ?? '',
     userAgent: agent ?? '',
     secure: url.startsWith('https:'),

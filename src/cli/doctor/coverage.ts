@@ -49,23 +49,29 @@ export function coverageIn(policy: Policy): Covers {
     if (!claimed.has(when)) claimed.set(when, crawlersOf(policy, when));
     return claimed.get(when);
   };
-  return (wide, narrow) =>
-    all(wide.ip, narrow.ip, hasRange) &&
-    all(wide.path, narrow.path, hasPath) &&
-    all(wide.userAgent, narrow.userAgent, hasText) &&
-    all(wide.host, narrow.host, hasHost) &&
-    all(wide.query, narrow.query, hasPattern) &&
-    all(wide.identity, narrow.identity, Object.is) &&
-    all(wide.method, narrow.method, Object.is) &&
-    all(wide.robots, narrow.robots, Object.is) &&
-    all(claims(wide), claims(narrow), Object.is) &&
-    Object.entries(wide.headers ?? {}).every(([name, values]) =>
-      all(values, narrow.headers?.[name], (one, other) => one === '*' || one === other),
-    ) &&
-    (wide.not ?? []).every(
-      (excluded) =>
-        narrow.not?.some((each) => isDeepStrictEqual(each, excluded)) || disjoint(claims(excluded), claims(narrow)),
-    );
+  const byClaim: Covers = (wide, narrow) => all(claims(wide), claims(narrow), Object.is);
+  const byKey: Record<keyof When, Covers> = {
+    ip: (wide, narrow) => all(wide.ip, narrow.ip, hasRange),
+    path: (wide, narrow) => all(wide.path, narrow.path, hasPath),
+    userAgent: (wide, narrow) => all(wide.userAgent, narrow.userAgent, hasText),
+    host: (wide, narrow) => all(wide.host, narrow.host, hasHost),
+    query: (wide, narrow) => all(wide.query, narrow.query, hasPattern),
+    identity: (wide, narrow) => all(wide.identity, narrow.identity, Object.is),
+    method: (wide, narrow) => all(wide.method, narrow.method, Object.is),
+    robots: (wide, narrow) => all(wide.robots, narrow.robots, Object.is),
+    crawler: byClaim,
+    kind: byClaim,
+    headers: (wide, narrow) =>
+      Object.entries(wide.headers ?? {}).every(([name, values]) =>
+        all(values, narrow.headers?.[name], (one, other) => one === '*' || one === other),
+      ),
+    not: (wide, narrow) =>
+      (wide.not ?? []).every(
+        (excluded) =>
+          narrow.not?.some((each) => isDeepStrictEqual(each, excluded)) || disjoint(claims(excluded), claims(narrow)),
+      ),
+  };
+  return (wide, narrow) => (Object.keys(wide) as (keyof When)[]).every((key) => byKey[key](wide, narrow));
 }
 
 function disjoint(some: Crawler[] | undefined, others: Crawler[] | undefined): boolean {

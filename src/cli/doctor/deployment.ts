@@ -5,11 +5,11 @@ import { loadPolicy } from '../../config/load.ts';
 import type { Policy } from '../../config/schema.ts';
 import { policyWarnings } from '../../config/warnings.ts';
 import type { Gate } from '../../gate.ts';
-import { messageOf } from '../../log.ts';
 import type { Upstream } from '../../model.ts';
 import { CDNS } from '../../net/cdns.ts';
 import { isLoopbackHost } from '../../net/ranges.ts';
 import { readCertificate } from '../../server/certificate.ts';
+import { messageOf } from '../../text.ts';
 import { HOME, visitOf } from '../request.ts';
 import { error, type Finding, problem, skipped, warning } from './finding.ts';
 

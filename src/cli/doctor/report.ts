@@ -1,4 +1,5 @@
-import { printable, printJson } from '../common.ts';
+import { printable } from '../../text.ts';
+import { printJson } from '../common.ts';
 import { counted, hanging, paint, type Style } from '../terminal.ts';
 import type { Finding } from './finding.ts';
 

@@ -2,15 +2,12 @@ import { METHODS } from 'node:http';
 import type { Crawler } from '../../config/crawler-schema.ts';
 import type { Rule } from '../../config/rule-schema.ts';
 import type { Policy } from '../../config/schema.ts';
-import { IDENTITIES, type Identity } from '../../model.ts';
-import { isRefusal } from '../../policy/compiled-rule.ts';
+import { hasFailed, IDENTITIES, type Identity, isRefusal } from '../../model.ts';
 import { type Covers, coverageIn, crawlersOf } from './coverage.ts';
 import { capped, type Finding, listed, ok, warning } from './finding.ts';
 import type { Clinic } from './sites.ts';
 
 type Cause = readonly [why: string, fix: string];
-
-const hasFailed = (identity: Identity): boolean => identity === 'spoofed' || identity === 'inconclusive';
 
 function canBe({ gate }: Clinic, crawler: Crawler, identity: Identity): boolean {
   const { domains, ranges, feeds, signatureAgents } = crawler;

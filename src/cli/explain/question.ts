@@ -3,8 +3,10 @@ import type { Visit } from '../../model.ts';
 import type { Address } from '../../net/address.ts';
 import { parseForwardedAddress } from '../../net/forwarded.ts';
 import { toBytes } from '../../policy/bytes.ts';
-import { type PolicyFlags, printable, UsageError } from '../common.ts';
+import { printable } from '../../text.ts';
+import type { PolicyFlags } from '../common.ts';
 import { forwardingHeader, headerOf, placeOf, visitOf } from '../request.ts';
+import { UsageError } from '../usage-error.ts';
 
 export interface ExplainFlags extends PolicyFlags {
   readonly ip?: string;

@@ -2,7 +2,7 @@ import { formatDuration } from '../../config/values.ts';
 import { FIXES } from '../../identity/deployment-hints.ts';
 import { type Pace, REASONS } from '../../model.ts';
 import { fromBytes } from '../../policy/bytes.ts';
-import { printable } from '../common.ts';
+import { printable } from '../../text.ts';
 import { BROKEN_RESOLVER, dnsRows, listRows, RESOLVER_FIX, type Row } from '../evidence.ts';
 import { IDENTITY_STYLES, paint } from '../terminal.ts';
 import type { Account } from './account.ts';

@@ -1,5 +1,5 @@
 import { REASONS } from '../../model.ts';
-import { printable } from '../common.ts';
+import { printable } from '../../text.ts';
 import { dnsChain, dnsRows, formatRows, listRows, type Row } from '../evidence.ts';
 import { IDENTITY_STYLES, paint } from '../terminal.ts';
 import type { Answer } from './verifier.ts';

@@ -1,7 +1,8 @@
 import type { Readable } from 'node:stream';
 import type { Address } from '../../net/address.ts';
 import { parseForwardedAddress } from '../../net/forwarded.ts';
-import { printable, UsageError } from '../common.ts';
+import { printable } from '../../text.ts';
+import { UsageError } from '../usage-error.ts';
 
 const MAX_LINE_LENGTH = 4096;
 const LONGEST_QUOTE = 60;

@@ -6,6 +6,7 @@ import type { Gate } from '../../gate.ts';
 import { AddressLists } from '../../identity/address-lists.ts';
 import { isUnderAny } from '../../identity/domains.ts';
 import { dnsReason, type Lookup } from '../../identity/lookup.ts';
+import { NETWORK_SHARE } from '../../identity/lookup-budget.ts';
 import { REASONS, type Reason } from '../../model.ts';
 import { type Address, networkOf } from '../../net/address.ts';
 import { fetchFeeds, type ListCheck, listChecker } from '../evidence.ts';
@@ -73,7 +74,7 @@ export class Verifier {
     // Within the gate's own budget, so that no look-up is turned away as busy.
     const { maxInFlight } = gate.policy.dns;
     this.#slots = pLimit(Math.min(maxInFlight, MAX_AT_ONCE));
-    this.#networkShare = Math.min(Math.ceil(maxInFlight / 8), MAX_AT_ONCE_PER_NETWORK);
+    this.#networkShare = Math.min(Math.ceil(maxInFlight * NETWORK_SHARE), MAX_AT_ONCE_PER_NETWORK);
   }
 
   async verify(address: Address): Promise<Answer> {

@@ -5,7 +5,7 @@ import { NETWORK_SHARE } from '../../identity/lookup-budget.ts';
 import { REASONS, type Reason, type Visit } from '../../model.ts';
 import { type Address, type AddressKey, keyOf, networkOf, parseAddress } from '../../net/address.ts';
 import type { Client } from '../../net/client.ts';
-import { copied } from '../tallies/top.ts';
+import { copied } from '../../text.ts';
 
 /** Pairs of a claim and an address that are remembered. */
 export const MAX_CHECKS = 200_000;

@@ -1,5 +1,5 @@
 import type { Claim, Claims } from '../../identity/claims.ts';
-import { copied } from '../tallies/top.ts';
+import { copied } from '../../text.ts';
 
 const MAX_AGENTS = 20_000;
 const LONGEST_AGENT = 512;

@@ -1,5 +1,7 @@
+import { hasBackoff } from '../../config/traits.ts';
 import type { Gate } from '../../gate.ts';
 import type { Decision, Pace, VisitRecord } from '../../model.ts';
+import { isRefusal } from '../../model.ts';
 import type { Client } from '../../net/client.ts';
 import { MemoryStore } from '../../pacing/memory-store.ts';
 import { Pacer, type Turn } from '../../pacing/pacer.ts';
@@ -19,14 +21,14 @@ export class Replay {
   constructor(gate: Gate, tallies: Tallies) {
     this.#gate = gate;
     this.#tallies = tallies;
-    this.#backsOff = [...gate.policy.paces.values()].some(({ backoff }) => backoff);
+    this.#backsOff = hasBackoff(gate.policy);
   }
 
   play(visit: LogVisit, client: Client, decision: Decision): void {
     const { time, status, bytes, duration } = visit.entry;
     this.#clock.advanceTo(time);
     const { pace, action } = decision;
-    const refused = action !== 'allow' && action !== 'pace';
+    const refused = isRefusal(action);
     const record = { time, address: client.address?.text, visit, decision, status, bytes, wait: 0, refused };
     // What the crawler did is counted in the log's order; what the policy makes of it, when that is known.
     this.#tallies.addVisit(record);

@@ -2,7 +2,7 @@ import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } fro
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { messageOf } from '../../log.ts';
+import { messageOf } from '../../text.ts';
 
 /** The file loses its name at once, so nothing stays behind however the process ends. */
 function openNameless(): number {

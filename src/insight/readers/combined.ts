@@ -1,4 +1,4 @@
-import { parseForwardedAddress } from '../../net/client.ts';
+import { parseForwardedAddress } from '../../net/forwarded.ts';
 import { blankIfDash, type Reading, readPeer, splitRequest, unescaped } from './entry.ts';
 import { readLogTime, readTime } from './times.ts';
 

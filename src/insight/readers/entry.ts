@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
-import { parseForwardedAddress } from '../../net/client.ts';
+import { parseForwardedAddress } from '../../net/forwarded.ts';
+import { splitAbsoluteTarget } from '../../net/target.ts';
 
 const SPACE = 32;
 const SLASH = 47;
@@ -65,8 +66,7 @@ export function splitRequest(request: string, host: string): Pick<Entry, 'method
   const method = request.slice(0, space);
   const target = request.slice(space + 1, endOfTarget(request));
   if (target.charCodeAt(0) === SLASH) return { method, host, target };
-  const [, authority, rest] = /^https?:\/\/([^/?]*)\/?(.*)$/is.exec(target) ?? [];
-  return authority === undefined ? { method, host, target } : { method, host: authority, target: `/${rest}` };
+  return { method, host, target, ...splitAbsoluteTarget(target) };
 }
 
 const ESCAPED: Readonly<Record<string, string>> = { b: '\b', n: '\n', r: '\r', t: '\t', v: '\v' };

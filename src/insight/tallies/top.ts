@@ -1,8 +1,7 @@
-/** Text from visitors is cut to this length before it is kept. */
-export const MAX_TEXT = 300;
+import { copied } from '../../text.ts';
 
-/** A copy that does not keep alive the larger text that it was cut from. */
-export const copied = (text: string): string => Buffer.from(text, 'latin1').toString('latin1');
+/** Text from visitors is cut to this length before it is kept. */
+const MAX_TEXT = 300;
 
 export const kept = (text: string): string => copied(text.slice(0, MAX_TEXT));
 

@@ -1,0 +1,17 @@
+/** Spells out control and direction characters, so that a visitor's text cannot drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) => {
+    return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  });
+}
+
+/** A slice keeps alive all the text that it was cut from; a copy does not. Takes one character per byte. */
+export function copied(text: string): string {
+  return Buffer.from(text, 'latin1').toString('latin1');
+}
+
+/** A connection that tried several addresses fails with a code and no message. */
+export function messageOf(error: unknown): string {
+  const { message, code } = Object(error) as NodeJS.ErrnoException;
+  return message || code || String(error);
+}
