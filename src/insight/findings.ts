@@ -58,6 +58,9 @@ function doubts({ crawlers, identities, requests }: Report, unbelieved: number):
   const allFake = identities.verified.requests === 0 && suspicious;
   if (allFake || (total >= ENOUGH && countOf(['local-request']) * 2 > total)) {
     found.push(finding('problem', 'proxy-suspected', { count: identities.spoofed.requests, total }));
+  } else if (identities.verified.requests === 0 && identities.spoofed.requests >= ENOUGH) {
+    // One crawler alone may well be all fake, so this is a caveat to that finding and does not replace it.
+    found.push(finding('notice', 'proxy-suspected', { count: identities.spoofed.requests, total }));
   }
   return found;
 }
@@ -103,7 +106,8 @@ export function findingsOf(report: Report, { live = false, unbelieved = 0 }): Fi
   const doubted = doubts(report, unbelieved);
   const [mostFaked] = crawlers.toSorted((a, b) => b.spoofed - a.spoofed);
   const fakes = { count: identities.spoofed.requests, total: requests - identities.anonymous.requests };
-  const believable = fakes.count > 0 && !doubted.some(({ code }) => code === 'proxy-suspected');
+  const believable =
+    fakes.count > 0 && !doubted.some(({ code, level }) => code === 'proxy-suspected' && level === 'problem');
   const all = [
     ...(believable ? [finding('notice', 'fakes', { ...fakes, crawler: mostFaked?.name ?? '' })] : []),
     ...doubted,

@@ -324,6 +324,11 @@ describe('proxies', () => {
     expect(result.crawler('baiduspider')).toMatchObject({ verified: 0, spoofed: 2 });
     expect(codes(result)).toEqual(['proxy-suspected']);
   });
+
+  it('are mentioned where the only crawler is never real', async () => {
+    const result = await auditOf(times(30, (n) => line(`192.0.2.${n}`, BAIDU)));
+    expect(codes(result)).toEqual(['fakes', 'proxy-suspected']);
+  });
 });
 
 describe('bad input', () => {
