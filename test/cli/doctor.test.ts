@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { parse } from 'yaml';
 import { run } from '../../src/cli/doctor.ts';
 import { corpusPath, describeWithCorpora } from '../support/needs.ts';
-import { offline, runCli, startDns, startOrigin, tempDir } from '../support/site.ts';
+import { offline, REAL_BAIDU, REAL_GOOGLE, runCli, startDns, startOrigin, tempDir } from '../support/site.ts';
 
 const PAGE = '<html><title>Tea shop</title><p>Green tea, black tea and oolong from the hills of Fujian.</p></html>';
 const isCrawler = ({ headers }) => /spider|bot/i.test(headers['user-agent']);
@@ -38,10 +40,35 @@ async function doctor({ policy = {}, flags = {}, files = {}, dns: givenDns, ...c
   return { findings, origin, text, problems: bad.map((each) => `${each.level} ${each.code}`) };
 }
 
+const advisedRule = (text) => parse(text.slice(text.indexOf('{ when:')));
+
 async function closedPort() {
   const { server, url } = await startOrigin();
   await once(server.close(), 'close');
   return url;
+}
+
+/** Passes queries on to `dns`, and holds each answer back. */
+async function delayed(dns, milliseconds) {
+  const socket = createSocket('udp4');
+  const port = Number(dns.address.split(':')[1]);
+  const askers = new Map();
+  const timers = [];
+  socket.on('message', (message, from) => {
+    const id = message.readUInt16BE(0);
+    if (from.port === port) {
+      timers.push(setTimeout((asker) => socket.send(message, asker, '127.0.0.1'), milliseconds, askers.get(id)));
+    } else {
+      askers.set(id, from.port);
+      socket.send(message, port, '127.0.0.1');
+    }
+  });
+  await once(socket.bind(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    timers.forEach(clearTimeout);
+    socket.close();
+  });
+  return { address: `127.0.0.1:${socket.address().port}` };
 }
 
 describe('doctor, as a command', () => {
@@ -74,13 +101,70 @@ describe('doctor, as a command', () => {
 });
 
 describe('the resolver and the feeds', () => {
+  const BAIDU_NAME = 'baiduspider-116-179-32-101.crawl.baidu.com';
+  const GOOGLE_NAME = 'crawl-66-249-66-1.googlebot.com';
+  const NAMES = ['dns.google', 'one.one.one.one', BAIDU_NAME, GOOGLE_NAME];
+
+  /** The names get `address`, or NXDOMAIN. */
+  async function tampered(names, address) {
+    const dns = await startDns();
+    for (const name of names) dns.forget(name);
+    if (address) for (const name of names) dns.forward(name, address);
+    return dns;
+  }
+
+  it.each([
+    [NAMES, '198.18.0.1', ['error resolver-wrong-forward'], '8.8.8.8 → dns.google → 198.18.0.1'],
+    [NAMES, undefined, ['error resolver-wrong-forward'], 'dns.google → no address'],
+    [[BAIDU_NAME], '198.18.0.1', ['error resolver-wrong-for-engine'], 'not those of Baiduspider,'],
+    [[GOOGLE_NAME], '198.18.0.1', ['warning resolver-wrong-for-engine'], 'not those of Googlebot,'],
+    [['dns.google', 'one.one.one.one'], '198.18.0.1', ['warning canaries-mismatched'], 'forged name'],
+    [['dns.google'], '198.18.0.1', [], ''],
+    [['dns.google', 'one.one.one.one'], undefined, [], ''],
+    [[BAIDU_NAME], undefined, [], ''],
+  ])('judges a resolver that answers %j with %s', async (names, address, expected, message) => {
+    const { problems, text } = await doctor({ dns: await tampered(names, address) });
+    expect([problems, text]).toEqual([expected, expect.stringContaining(message)]);
+  });
+
+  it('needs a name of a canary, and no more', async () => {
+    const policy = { dns: { canaries: ['192.0.2.53'] } };
+    const dns = (await startDns()).forget(REAL_BAIDU).forget(REAL_GOOGLE);
+    expect((await doctor({ dns, policy })).problems).toEqual(['error canaries-nameless']);
+    expect((await doctor({ dns: dns.ptr('192.0.2.53', 'ns.example'), policy })).problems).toEqual([]);
+  });
+
+  it('checks the resolver without canaries too', async () => {
+    const policy = { dns: { canaries: [] } };
+    expect((await doctor({ policy })).problems).toEqual([]);
+    const dns = await tampered(NAMES, '198.18.0.1');
+    expect((await doctor({ dns, policy })).problems).toEqual(['error resolver-wrong-forward']);
+  });
+
+  it.each([
+    [700, 'warning resolver-slow', 'fits dns.timeout (2s)'],
+    [1050, 'error resolver-too-slow', 'more than dns.timeout (2s)'],
+  ])('tells answers that take %i ms from none', async (milliseconds, expected, message) => {
+    const { problems, text } = await doctor({ dns: await delayed(await startDns(), milliseconds) });
+    expect([problems, text]).toEqual([[expected], expect.stringContaining(message)]);
+  });
+
+  it('names a lying or a silent server among several, and does not call the rest slow', async () => {
+    const [good, lying] = [await startDns(), await tampered(NAMES, '198.18.0.1')];
+    const silent = Object.assign(await startDns(), { outage: 'silence' });
+    const { problems, text } = await doctor({ flags: { dnsServers: `${silent.address},${good.address}` } });
+    expect([problems, text]).toEqual([['warning resolver-server-broken'], expect.stringContaining(silent.address)]);
+    expect((await doctor({ flags: { dnsServers: `${good.address},${lying.address}` } })).text).toContain(lying.address);
+  });
+
   it.each(['nxdomain', 'servfail', 'silence'])('finds a broken resolver: %s', async (outage) => {
     const dns = Object.assign(await startDns(), { outage });
     expect((await doctor({ dns })).problems).toEqual(['error resolver-broken']);
   });
 
   it('finds one that does only the first step', async () => {
-    const dns = (await startDns()).fail('dns.google', 'refused').fail('one.one.one.one', 'refused');
+    const dns = await startDns();
+    for (const name of NAMES) dns.fail(name, 'refused');
     expect((await doctor({ dns })).problems).toEqual(['error resolver-no-forward']);
   });
 
@@ -285,6 +369,41 @@ describe('robots.txt', () => {
     expect((await doctor({ robots })).problems).toEqual(expected);
   });
 
+  describe('an enforced Crawl-delay', () => {
+    const robots = file('User-agent: *|Crawl-delay: 30');
+    const enforce = { robots: { mode: 'enforce' } };
+
+    it.each([
+      ['User-agent: *|Crawl-delay: 30', 'Baiduspider, Googlebot and YandexBot to one request in 30s, or 2,880 a day'],
+      ['User-agent: *|Crawl-delay: 86400', 'in 5m, or 288 a day'],
+      ['User-agent: *|User-agent: Baiduspider|Crawl-delay: 5', 'holds Googlebot and YandexBot'],
+      ['User-agent: Googlebot|Crawl-delay: 60', 'holds Googlebot to one request in 1m, or 1,440 a day.'],
+    ])('is found in %j', async (text, message) => {
+      const { problems, text: said } = await doctor({ policy: enforce, robots: file(text) });
+      expect([problems, said]).toEqual([['warning robots-delay-enforced'], expect.stringContaining(message)]);
+    });
+
+    it.each(['bingbot', 'Baiduspider'])('is meant where it names %s', async (name) => {
+      expect((await doctor({ policy: enforce, robots: robots.replace('*', name) })).problems).toEqual([]);
+    });
+
+    it('is lifted by the advice', async () => {
+      const { text } = await doctor({ policy: enforce, robots });
+      expect((await doctor({ policy: { ...enforce, rules: [advisedRule(text)] }, robots })).problems).toEqual([]);
+      const rules = [{ name: 'engines', when: { kind: 'search' }, action: 'allow' }];
+      expect((await doctor({ policy: { ...enforce, rules }, robots })).text).toContain('rule engines `pace: none`');
+    });
+
+    it('counts only in the copy that the gate enforces', async () => {
+      const policy = { robots: { mode: 'enforce', file: 'r.txt' } };
+      expect((await doctor({ policy, robots, files: { 'r.txt': '' } })).problems).toEqual([]);
+      expect((await doctor({ policy, files: { 'r.txt': robots } })).problems).toEqual([
+        'warning robots-delay-enforced',
+      ]);
+      expect((await doctor({ policy: { robots: { mode: 'observe' } }, robots })).problems).toEqual([]);
+    });
+  });
+
   it('checks the page of --url, and robots.file', async () => {
     const robots = 'User-agent: *\nDisallow: /a';
     expect((await doctor({ robots, flags: { url: '/a/b' } })).text).toContain('shut out of /a/b');
@@ -318,7 +437,16 @@ describe('the policy', () => {
 
   it.each([
     [[deny({ kind: 'ai-training' }), deny({ path: '/admin/' }), deny({ ip: '203.0.113.0/24' })]],
-    [[allow({ identity: 'verified', kind: 'search' }), deny({ ip: '116.179.0.0/16' }), deny({ userAgent: 'spider' })]],
+    [[deny({ kind: 'search', not: { identity: ['verified', 'unverifiable'] } })]],
+    [[deny({ kind: 'search', identity: 'spoofed' })]],
+    [[deny({ crawler: 'googlebot', not: { identity: 'verified' } })]],
+    [
+      [
+        allow({ identity: ['verified', 'unverifiable'], kind: 'search' }),
+        deny({ ip: '116.179.0.0/16' }),
+        deny({ userAgent: 'spider' }),
+      ],
+    ],
     [[deny({ ip: '116.179.0.0/16', identity: 'anonymous' })]],
     [[deny({ not: { host: 'shop.example' } })]],
     [[allow({ crawler: 'baiduspider' }), { when: { crawler: 'baiduspider', identity: 'spoofed' }, action: 'tarpit' }]],
@@ -354,6 +482,27 @@ describe('the policy', () => {
   ])('finds the fault in %j', async (rules, expected, message) => {
     const { problems, text } = await judge(rules);
     expect([problems, text]).toEqual([[expected], expect.stringContaining(message)]);
+  });
+
+  it.each([
+    [
+      { kind: 'search', not: { identity: 'verified' } },
+      /real Baiduspider, Sogou.*has no name.*\[verified, unverifiable\]/,
+    ],
+    [{ crawler: 'sogou', identity: ['spoofed', 'unverifiable'] }, /Take unverifiable out/],
+    [{ crawler: 'sogou', path: '/news/', not: { identity: 'verified' } }, /unverifiable at \/news\//],
+    [{ crawler: 'duckduckbot', not: { identity: 'verified' } }, /fetchFeeds is off/],
+    [{ crawler: 'yisouspider', not: { identity: 'verified' } }, /unlisted addresses/],
+  ])('warns that to deny %j refuses an unverifiable engine for good', async (when, message) => {
+    const { problems, text } = await judge([deny(when)]);
+    expect([problems, text]).toEqual([['warning rule-refuses-unverifiable'], expect.stringMatching(message)]);
+  });
+
+  it('gives a rule that spares unverifiable engines a later refusal', async () => {
+    const [first, last] = [allow({ identity: 'verified', kind: 'search' }), deny({ userAgent: 'spider' })];
+    const { problems, text } = await judge([first, last]);
+    expect(problems).toEqual(['warning rule-refuses-unverifiable']);
+    expect((await judge([first, advisedRule(text), last])).problems).toEqual([]);
   });
 
   it("holds `ip` rules against an engine's feed", async () => {

@@ -21,6 +21,9 @@ export const USUAL_NETWORKS: Readonly<Record<string, readonly string[]>> = {
   bingbot: ['157.55.39.0/24', '207.46.13.0/24', '40.77.167.0/24'],
 };
 
+/** Milliseconds between pages from which a pace costs a site its place in an index. */
+export const HARMFUL_INTERVAL = 60_000;
+
 export const isMajor = ({ id }: Crawler): boolean => MAJOR.includes(id);
 
 /** The major ones first. A crawler that also gathers training data is not missed by those who refuse it. */

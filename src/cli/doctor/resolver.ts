@@ -1,53 +1,120 @@
 import { CDN_NAMES, type Policy } from '../../config/schema.ts';
+import { formatDuration } from '../../config/values.ts';
 import type { Gate } from '../../gate.ts';
-import { Dns } from '../../identity/dns.ts';
 import { shownSource } from '../../identity/sources.ts';
-import { type Address, parseAddress } from '../../net/address.ts';
+import { parseAddress } from '../../net/address.ts';
 import { CDNS } from '../../net/cdns.ts';
-import { BROKEN_RESOLVER, feedProblem, fetchFeeds, RESOLVER_FIX } from '../evidence.ts';
+import { BROKEN_RESOLVER, dnsChain, feedProblem, fetchFeeds, RESOLVER_FIX } from '../evidence.ts';
 import { counted } from '../terminal.ts';
+import { type Answer, isSlow, type Survey, survey } from './dns-survey.ts';
 import { isMajor, searchEngines } from './engines.ts';
-import { error, type Finding, groupedBy, listed, ok, skipped, warning } from './finding.ts';
+import { error, type Finding, groupedBy, listed, ok, orElse, problem, skipped, warning } from './finding.ts';
 
 const FEED_PATIENCE = 5000;
+const CHAINS_SHOWN = 3;
+const FORWARD_FIX =
+  'Set dns.servers to a resolver that gives true addresses, such as 223.5.5.5 or 1.1.1.1. If a DNS proxy in fake-IP mode catches the queries, exempt the gate from it.';
 
-/** How far one resolver gets with the canaries. */
-async function stepsDone(settings: Policy['dns'], servers: string[]): Promise<'none' | 'reverse' | 'both'> {
-  const dns = new Dns({ ...settings, servers });
-  const deadline = Date.now() + settings.timeout;
-  const lookups = settings.canaries.map((text) => dns.lookUp(parseAddress(text) as Address, () => true, deadline));
-  const names = (await Promise.all(lookups)).flatMap((lookup) => lookup.names);
-  dns.close();
-  return names.length === 0 ? 'none' : names.every(({ forward }) => forward === 'failed') ? 'reverse' : 'both';
+const isNamed = ({ lookup }: Answer): boolean => lookup.names.length > 0;
+const chains = (answers: readonly Answer[]): string =>
+  listed(answers.map(({ address, lookup }) => `${address.text} → ${dnsChain(lookup)}`));
+
+/** What is wrong with a resolver that confirms no address at all. */
+function unconfirmed({ dns }: Policy, who: string, answers: readonly Answer[]): Finding {
+  const named = answers.filter(isNamed);
+  if (named.length === 0) {
+    const asked = `${who} was asked about ${listed(answers.map(({ address }) => address.text))}`;
+    const message =
+      dns.canaries.length > 0
+        ? `${BROKEN_RESOLVER} ${asked}. Fakes pass as unverifiable, and Baiduspider is never verified.`
+        : `${asked}, and gives no name for any. No crawler can be verified by DNS.`;
+    return error('resolver-broken', message, RESOLVER_FIX);
+  }
+  const wrong = named.filter(({ lookup }) => lookup.names.some(({ forward }) => forward !== 'failed'));
+  if (wrong.length === 0) {
+    const message = `${who} finds names, but gives no answer when asked for those names' addresses.`;
+    return error(
+      'resolver-no-forward',
+      message,
+      'Set dns.servers to a resolver that answers both, or raise dns.timeout.',
+    );
+  }
+  const message = `${who} finds names, but none leads back to its address, so DNS cannot tell real crawlers from fakes: ${chains(wrong.slice(0, CHAINS_SHOWN))}.`;
+  return error('resolver-wrong-forward', message, FORWARD_FIX);
 }
 
-export async function checkResolver({ policy: { dns: settings }, dns }: Gate): Promise<Finding[]> {
-  const { servers, canaries } = settings;
-  if (canaries.length === 0) {
-    const message =
-      'dns.canaries is empty, so neither doctor nor the gate can tell a broken resolver from a fake crawler.';
-    return [skipped('resolver-untested', message, 'List addresses that have a reverse DNS name in dns.canaries.')];
+/** A DNS proxy may tamper with some domains only. An engine with a published list has another way to be proved. */
+function* misled({ dns }: Gate, who: string, answers: readonly Answer[]): Generator<Finding> {
+  const wrong = answers.filter(({ address, crawler, lookup }) => {
+    const reason = crawler?.conclusive && dns.reason(lookup, address, crawler);
+    return reason === 'forward-mismatch' || reason === 'no-forward-record';
+  });
+  if (wrong.length === 0) return;
+  const engines = wrong.flatMap(({ crawler }) => crawler ?? []);
+  yield problem(
+    engines.some(({ feeds }) => feeds.length === 0),
+    'resolver-wrong-for-engine',
+    `${who} confirms some addresses, but not those of ${listed(engines.map(({ name }) => name))}, whose real visits can be called fake unless a published list proves them: ${chains(wrong)}.`,
+    FORWARD_FIX,
+  );
+}
+
+function* uselessCanaries({ dns: { canaries } }: Policy, who: string, answers: readonly Answer[]): Generator<Finding> {
+  const fix = 'List addresses that have a reverse DNS name in dns.canaries.';
+  const own = new Set(canaries.map((text) => parseAddress(text)?.value));
+  const theirs = answers.filter(({ address }) => own.has(address.value));
+  if (own.size === 0) {
+    const message = 'dns.canaries is empty, so the gate cannot tell a broken resolver from a fake crawler.';
+    yield skipped('resolver-untested', message, fix);
+  } else if (!theirs.some(isNamed)) {
+    const message = `${who} works, but gives no name for ${listed(canaries)}, so the gate takes it for broken and fakes pass as unverifiable.`;
+    yield error('canaries-nameless', message, fix);
+  } else if (
+    theirs.every((each) => isNamed(each) && each.lookup.names.every(({ forward }) => forward === 'mismatch'))
+  ) {
+    const message = `${who} works, but every canary's name leads to another address, so a fake with a forged name passes as unverifiable: ${chains(theirs)}.`;
+    yield warning('canaries-mismatched', message, 'Add an address to dns.canaries whose name resolves back to it.');
   }
+}
+
+function* slowness(policy: Policy, who: string, time: number): Generator<Finding> {
+  if (!isSlow(policy, time)) return;
+  const { timeout } = policy.dns;
+  const late = time > timeout;
+  const effect = late
+    ? `more than dns.timeout (${formatDuration(timeout)}), so no crawler is verified by DNS`
+    : `which fits dns.timeout (${formatDuration(timeout)}). But a crawler waits that long at each new address, and a slower answer leaves it unverified`;
+  yield problem(
+    late,
+    late ? 'resolver-too-slow' : 'resolver-slow',
+    `${who} is slow: a check takes ${time} ms, ${effect}.`,
+    `Set dns.servers to a nearer resolver, or raise dns.timeout to ${Math.ceil((time * 3) / 1000)}s.`,
+  );
+}
+
+export async function checkResolver(gate: Gate): Promise<Finding[]> {
+  const { policy } = gate;
+  const { servers, timeout } = policy.dns;
   const singly = servers.length > 1 ? servers : [];
-  const [working, steps, ...each] = await Promise.all([
-    dns.canaries.ask(),
-    ...[servers, ...singly.map((server) => [server])].map((asked) => stepsDone(settings, asked)),
+  const [{ answers, time }, ...each] = await Promise.all([
+    survey(policy, servers),
+    ...singly.map((server) => survey(policy, [server])),
   ]);
   const who = servers.length > 0 ? `The resolver at ${listed(servers)}` : "The system's resolver";
-  if (!working) {
-    const message = `${BROKEN_RESOLVER} ${who} was asked about ${listed(canaries)}. Fakes pass as unverifiable, and Baiduspider is never verified.`;
-    return [error('resolver-broken', message, RESOLVER_FIX)];
+  if (time === Infinity) return [unconfirmed(policy, who, answers)];
+  // The gate turns to the next server sooner than the survey does.
+  const quickest = Math.min(time, ...each.map((one) => one.time));
+  const findings = [
+    ...misled(gate, who, answers),
+    ...uselessCanaries(policy, who, answers),
+    ...slowness(policy, who, quickest),
+  ];
+  const dead = singly.filter((_, index) => (each[index] as Survey).time > timeout);
+  if (dead.length > 0 && quickest <= timeout) {
+    const message = `Look-ups work, but not at ${listed(dead)}, which slows or spoils checks.`;
+    findings.push(warning('resolver-server-broken', message, 'Take it out of dns.servers.'));
   }
-  if (steps === 'reverse') {
-    const message = `${who} finds the canaries' names, but gives no answer when asked for those names' addresses.`;
-    return [
-      error('resolver-no-forward', message, 'Set dns.servers to a resolver that answers both, or raise dns.timeout.'),
-    ];
-  }
-  const dead = singly.filter((_, index) => each[index] !== 'both');
-  if (dead.length === 0) return [ok('resolver-works', `${who} does reverse look-ups.`)];
-  const message = `Reverse look-ups work, but not at ${listed(dead)}, which slows or spoils checks.`;
-  return [warning('resolver-server-broken', message, 'Take it out of dns.servers.')];
+  return orElse(findings, ok('resolver-works', `${who} confirms addresses both ways.`));
 }
 
 /** Fetches the lists of the search engines, of the trusted CDNs and of the policy's own crawlers. */

@@ -1,21 +1,29 @@
-import { messageOf } from '../../log.ts';
 import type { Upstream } from '../../model.ts';
 import { parseRobots } from '../../policy/robots.ts';
 import { readRobotsBytes } from '../../policy/robots-source.ts';
+import { messageOf } from '../../text.ts';
+import type { Place } from '../request.ts';
 import { BAIDU_PC, BROWSER } from './engines.ts';
 import { error, type Finding, ok, orElse, quoted, skipped, warning } from './finding.ts';
 import { type Page, probe } from './probe.ts';
 import { shutOut } from './robots-access.ts';
+import { enforcedDelays } from './robots-delay.ts';
 import { pitfalls } from './robots-pitfalls.ts';
 import { type Clinic, NAME_THE_SITE, type Site } from './sites.ts';
 
-function examine({ policy }: Clinic, bytes: Buffer, target: string): Finding[] {
+/** `binding`: this is the copy that the gate reads. */
+function examine(clinic: Clinic, bytes: Buffer, place: Place, binding: boolean): Finding[] {
+  const { policy } = clinic;
   const robots = parseRobots(bytes);
   if (robots.groups.length === 0 && /^\s*</.test(bytes.toString('utf8', 0, 1000))) {
     return [ok('robots-none', 'It is a web page with no rules, so everything is allowed.')];
   }
   return orElse(
-    [...shutOut(policy, robots, target), ...pitfalls(policy, robots, bytes)],
+    [
+      ...shutOut(policy, robots, place.target),
+      ...pitfalls(policy, robots, bytes),
+      ...(binding ? enforcedDelays(clinic, robots, place) : []),
+    ],
     ok('robots-open', 'It lets every search engine in, and reads the same to Baidu as to Google.'),
   );
 }
@@ -30,7 +38,7 @@ function judge(clinic: Clinic, site: Site, { status, outcome, failed, body, url 
     const fix = site.named ? 'Let anyone read it, or answer 404.' : NAME_THE_SITE;
     return [warning('robots-refused', `/robots.txt gets ${outcome}, so crawlers see no rules.`, fix)];
   }
-  if (status < 300) return examine(clinic, body, site.place.target);
+  if (status < 300) return examine(clinic, body, site.place, !clinic.policy.robots.file);
   const message = `/robots.txt redirects to ${quoted(url)}, on another host, which is not followed.`;
   return [skipped('robots-elsewhere', message, 'Run doctor with --url for that host.')];
 }
@@ -61,7 +69,7 @@ export async function checkOriginRobots(clinic: Clinic, site: Site, upstream: Up
 
 export function checkRobotsFile(clinic: Clinic, file: string, target: string): Promise<Finding[]> {
   return readRobotsBytes(file).then(
-    (bytes) => examine(clinic, bytes, target),
+    (bytes) => examine(clinic, bytes, { host: '', target, secure: false }, true),
     (cause) => [warning('robots-file-unreadable', `It cannot be read: ${messageOf(cause)}.`, 'Correct robots.file.')],
   );
 }
