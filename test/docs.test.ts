@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { load as parse } from 'js-yaml';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { parse } from 'yaml';
 import { loadPolicy } from '../src/config/load.ts';
 import { POLICY_VARIABLES } from '../src/config/overrides.ts';
 import { REASONS } from '../src/model.ts';

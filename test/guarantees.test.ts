@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { load as parse } from 'js-yaml';
 import { expect, it } from 'vitest';
-import { parse } from 'yaml';
 import { SCENARIOS } from '../bench/soak/scenarios.ts';
 import { loadPolicy } from '../src/config/load.ts';
 

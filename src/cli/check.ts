@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { stringify } from 'yaml';
+import { dump } from 'js-yaml';
 import { printablePolicy } from '../config/print.ts';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
@@ -36,7 +36,7 @@ export async function run(_args: string[], flags: PolicyFlags & { print?: boolea
   }
   for (const warning of warnings) console.error(`warning: ${warning}`);
   if (flags.print) {
-    process.stdout.write(stringify(printablePolicy(policy), { aliasDuplicateObjects: false, lineWidth: 0 }));
+    process.stdout.write(dump(printablePolicy(policy), { noRefs: true, lineWidth: -1, skipInvalid: true }));
   } else {
     const subject = file ?? 'There is no spidergate.yaml here. The built-in policy';
     const rules = `${policy.rules.length} ${policy.rules.length === 1 ? 'rule' : 'rules'}`;

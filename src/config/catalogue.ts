@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { parse } from 'yaml';
+import { load } from 'js-yaml';
 import * as z from 'zod';
 import { blankCrawler, type Crawler, crawlerEntry } from './crawler-schema.ts';
 
@@ -11,7 +11,7 @@ function readCatalogue(): Map<string, Crawler> {
   const crawlers = new Map<string, Crawler>();
   const files = readdirSync(FOLDER).filter((file) => file.endsWith('.yaml'));
   for (const file of files.sort()) {
-    for (const [id, fields] of Object.entries(parse(readFileSync(new URL(file, FOLDER), 'utf8')))) {
+    for (const [id, fields] of Object.entries(load(readFileSync(new URL(file, FOLDER), 'utf8')) as object)) {
       const entry = crawlerEntry.safeParse(fields, { jitless: true });
       if (!entry.success) throw new Error(`config/crawlers/${file}, ${id}: ${z.prettifyError(entry.error)}`);
       if (crawlers.has(id)) throw new Error(`config/crawlers/${file}: ${id} is in another file too`);

@@ -1,6 +1,8 @@
 import { type Flaw, keyOf, type Path } from './problems.ts';
 
 const DEEPEST = 32;
+/** A few YAML aliases can stand for billions of values. */
+const MOST_VALUES = 2_000_000;
 
 export interface Expanded {
   readonly data: unknown;
@@ -17,6 +19,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 export function expand(input: unknown, environment: NodeJS.ProcessEnv): Expanded {
   const flaws: Flaw[] = [];
   const templates = new Map<string, string>();
+  let values = 0;
 
   function fillIn(text: string, path: Path): string {
     if (text.includes('\uFFFD')) flaws.push({ path, message: 'has bytes that are not UTF-8: save the file as UTF-8' });
@@ -29,8 +32,11 @@ export function expand(input: unknown, environment: NodeJS.ProcessEnv): Expanded
   }
 
   function copy(value: unknown, path: Path): unknown {
+    if (++values === MOST_VALUES) flaws.push({ path: [], message: 'has more than 2,000,000 values' });
+    if (values >= MOST_VALUES) return undefined;
     if (path.length > DEEPEST) {
       flaws.push({ path: path.slice(0, 3), message: `is nested more than ${DEEPEST} deep` });
+      values = MOST_VALUES;
       return undefined;
     }
     if (typeof value === 'string') return fillIn(value, path);
@@ -54,5 +60,6 @@ export function expand(input: unknown, environment: NodeJS.ProcessEnv): Expanded
     return path.length === 2 && (path[0] === 'crawlers' || path[0] === 'paces') ? {} : undefined;
   }
 
-  return { data: copy(input ?? {}, []), flaws, templates };
+  const data = copy(input ?? {}, []);
+  return values < MOST_VALUES ? { data, flaws, templates } : { data: {}, flaws: flaws.slice(-1), templates };
 }

@@ -1,14 +1,23 @@
 import { readFileSync, statSync } from 'node:fs';
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
+import {
+  constructFromEvents,
+  type Event,
+  FAILSAFE_SCHEMA,
+  mergeTag,
+  nullCoreTag,
+  parseEvents,
+  YAMLException,
+} from 'js-yaml';
 import { messageOf } from '../text.ts';
-import { type Path, PolicyError, type Problem } from './problems.ts';
+import { keyOf, type Path, PolicyError } from './problems.ts';
+import { offsetsOfKeys, type Position, positionsIn } from './yaml-positions.ts';
 
 const LARGEST_FILE = 16 << 20;
 
 export interface PolicyFile {
   readonly data: unknown;
   /** Where a key stands, or else the nearest of its parents. */
-  locate(path: Path): { line: number; column: number };
+  locate(path: Path): Position;
 }
 
 function readText(file: string): string {
@@ -22,8 +31,9 @@ function readText(file: string): string {
   }
   if (!bytes) throw fail('is larger than 16 MiB, the limit for a policy');
   if (bytes.includes(0)) throw fail('is not UTF-8 text (UTF-16, perhaps): save it as UTF-8');
-  // YAML counts a lone CR as a line end; the parser does not.
-  return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  // People close a list under its key, as in JSON. Strict YAML wants the bracket further in.
+  return text.replace(/^ *(?=[\]}])/gm, '$& ');
 }
 
 const QUOTE_STAR = 'YAML reads a value that starts with * as an alias, so put it in quotes';
@@ -35,64 +45,50 @@ const SLIPS: readonly [RegExp, string][] = [
   [/^ *(- )?\w+：/gm, 'has a full-width colon: type ": "'],
 ];
 
-function syntaxMessage(error: YAMLError, rest: string): string {
-  if (error.code === 'MULTIPLE_DOCS') return 'a policy is one YAML document: remove the "---"';
-  if (rest.startsWith('*')) return QUOTE_STAR;
-  if (/^\$?\{\w+\}/.test(rest)) return 'inside { } or [ ], put "${NAME}" in quotes';
-  // The parser quotes the text that it stumbled on, which may be a secret.
-  return `not valid YAML: ${error.message.replace(/: .*/s, '')}`;
-}
+/** Every scalar stays text until the policy's schema reads it, so that a token such as 0123 is not taken for a number. */
+const TEXT_AND_NULL = FAILSAFE_SCHEMA.withTags(nullCoreTag, mergeTag);
 
-function offsetOf(document: Document, path: Path): number {
-  let node: unknown = document.contents;
-  let offset = 0;
-  for (const step of path) {
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
-    const next = isSeq(node) && typeof step === 'number' ? node.items[step] : pair?.key;
-    if (!isNode(next)) continue;
-    offset = next.range?.[0] ?? offset;
-    node = pair ? pair.value : next;
-  }
-  return offset;
+function syntaxMessage(reason: string, line: string): string {
+  if (reason.includes('alias')) return QUOTE_STAR;
+  if (/[{[].*[^"']\$\{\w+\}/.test(line)) return 'inside { } or [ ], put "${NAME}" in quotes';
+  // A tag is the parser's name for a value that starts with "!", which may be a secret.
+  return `not valid YAML: ${reason.includes('tag') ? 'put a value that starts with ! in quotes' : reason}`;
 }
 
 export function readPolicyFile(file: string): PolicyFile {
   const text = readText(file);
-  const lineCounter = new LineCounter();
-  const position = (offset: number): { line: number; column: number } => {
-    const { line, col } = lineCounter.linePos(offset);
-    return { line: Math.max(line, 1), column: Math.max(col, 1) };
+  const failure = (faults: (readonly [offset: number, message: string])[]): PolicyError => {
+    const position = positionsIn(text);
+    const problems = faults
+      .sort(([a], [b]) => a - b)
+      .map(([at, message]) => ({ file, ...position(at), key: '', message }));
+    return new PolicyError(problems);
   };
-  // Every scalar stays text until the schema reads it, so that a token such as 0123 or 1e5 is not taken for a number.
-  const document = parseDocument(text, {
-    schema: 'failsafe',
-    customTags: ['null'],
-    merge: true,
-    lineCounter,
-    prettyErrors: false,
-    logLevel: 'error',
-  });
-  const problems = new Map<number, Problem>();
-  const report = (offset: number, message: string): void => {
-    const where = position(offset);
-    if (!problems.has(where.line)) problems.set(where.line, { file, ...where, key: '', message });
-  };
-  const failure = (): PolicyError =>
-    new PolicyError([...problems].sort(([a], [b]) => a - b).map(([, problem]) => problem));
-  for (const [slip, message] of SLIPS) for (const { index } of text.matchAll(slip)) report(index, message);
-  if (problems.size > 0) throw failure();
-  visit(document, {
-    Alias(_, alias) {
-      if (!alias.resolve(document)) report(alias.range?.[0] ?? 0, QUOTE_STAR);
-    },
-  });
-  for (const error of [...document.errors, ...document.warnings]) {
-    report(error.pos[0], syntaxMessage(error, text.slice(error.pos[0], error.pos[0] + 100)));
-  }
-  if (problems.size > 0) throw failure();
+  const slips = SLIPS.flatMap(([slip, message]) =>
+    Array.from(text.matchAll(slip), ({ index }) => [index, message] as const),
+  );
+  if (slips.length > 0) throw failure(slips);
+
+  let events: Event[];
+  let documents: unknown[];
   try {
-    return { data: document.toJS(), locate: (path) => position(offsetOf(document, path)) };
+    events = parseEvents(text, {});
+    documents = constructFromEvents(events, { source: text, schema: TEXT_AND_NULL });
   } catch (error) {
-    throw new PolicyError([{ file, key: '', message: `not valid YAML: ${messageOf(error)}` }]);
+    if (!(error instanceof YAMLException)) throw error;
+    const { position = 0, line = 0 } = error.mark ?? {};
+    throw failure([[position, syntaxMessage(error.reason, text.split('\n')[line] ?? '')]]);
   }
+  if (documents.slice(1).some((document) => document !== null)) {
+    throw failure([[text.lastIndexOf('\n---') + 1, 'a policy is one YAML document: remove the "---"']]);
+  }
+
+  // Only a policy with a mistake needs these.
+  let places: { offsets: Map<string, number>; position(offset: number): Position } | undefined;
+  function locate(path: Path): Position {
+    places ??= { offsets: offsetsOfKeys(text, events), position: positionsIn(text) };
+    const offset = places.offsets.get(keyOf(path));
+    return offset !== undefined || path.length === 0 ? places.position(offset ?? 0) : locate(path.slice(0, -1));
+  }
+  return { data: documents[0], locate };
 }

@@ -33,7 +33,16 @@ function limited<T>(items: T[]): T[] {
   return items;
 }
 
+/** Parsed, a file of nothing but brackets takes fifty times its size in memory. */
+function checkBrackets(text: string): void {
+  const bracket = /[[{]/g;
+  for (let count = 1; bracket.test(text); count++) {
+    if (count > 2 * MAX_RANGES) throw new Error(`the list has more than ${MAX_RANGES} entries`);
+  }
+}
+
 function fromJson(text: string): Range[] {
+  checkBrackets(text);
   const document: unknown = JSON.parse(text);
   const items = limited(Array.isArray(document) ? document : LIST_KEYS.flatMap((key) => fieldsOf(document)[key] ?? []));
   const fromAws = items.some((item) => isAwsService(fieldsOf(item).service));

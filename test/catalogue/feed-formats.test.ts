@@ -107,3 +107,7 @@ it.each([
 ])('names an entry that is %s', (_, feed) => {
   expect(() => read(feed)).toThrow(/^entry 1: .* is not an address or a range$/);
 });
+
+it('refuses a flood of brackets before it parses them', () => {
+  expect(() => read('['.repeat(2 << 20))).toThrow('more than 500000 entries');
+});

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import fc from 'fast-check';
+import { dump, load as parse } from 'js-yaml';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { parse, stringify } from 'yaml';
 import { jsonSchema, SCHEMA_FILE } from '../../scripts/json-schema.ts';
 import { loadPolicy } from '../../src/config/load.ts';
 import { environmentOverrides } from '../../src/config/overrides.ts';
@@ -56,6 +56,11 @@ describe('bad policies', () => {
 
   it('refuses a policy that refers to itself', () => {
     expect(errorOf(fileWith('rules:\n  - action: deny\n    when: &w { not: *w }'))).toMatch(/nested more than|alias/);
+  });
+
+  it('refuses aliases that multiply', () => {
+    const levels = Array.from({ length: 12 }, (_, i) => `a${i + 1}: &a${i + 1} [${`*a${i}, `.repeat(9)}]`);
+    expect(errorOf(fileWith(['a0: &a0 x', ...levels].join('\n')))).toMatch(/^\S+ has more than 2,000,000 values$/);
   });
 
   it('never fails in any other way than with a PolicyError', () => {
@@ -123,6 +128,15 @@ describe('good policies', () => {
     expect(builtIn.crawlers.get('baiduspider').ranges).toEqual([]);
   });
 
+  it.each([
+    ['a list closed at the margin', 'trustedProxies: [\n  loopback,\n  unix\n]'],
+    ['a list at the margin', '---\ntrustedProxies:\n- loopback\n- unix\n...\n'],
+    ['JSON with tabs', '{\n\t"trustedProxies": [\n\t\t"loopback", "unix"\n\t]\n}'],
+    ['a merge', '<<: { trustedProxies: [loopback, unix] }'],
+  ])('reads %s', (_, content) => {
+    expect(load(content).trustedProxies).toEqual(['loopback', 'unix']);
+  });
+
   it('keeps a token that looks like a number as it was written', () => {
     expect(load('admin: { token: 0123e5 }').admin.token).toBe('0123e5');
   });
@@ -153,7 +167,7 @@ describe('good policies', () => {
 
   it('prints a policy that loads to the same thing', () => {
     const policy = load(`${clean}hosts: { 例子.example: "unix:/run/site.sock" }\nlisten: "[::1]:80"`);
-    const again = load(stringify(printablePolicy(policy)));
+    const again = load(dump(printablePolicy(policy), { skipInvalid: true }));
     expect({ ...again, ownSources: policy.ownSources }).toEqual(policy);
   });
 

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
+import { load as parse } from 'js-yaml';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { parse } from 'yaml';
 import { loadPolicy } from '../../src/config/load.ts';
 import { policyWarnings } from '../../src/config/warnings.ts';
 import { describeWithPrograms } from '../support/needs.ts';

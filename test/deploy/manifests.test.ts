@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { loadAll, load as parse } from 'js-yaml';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { parse, parseAllDocuments } from 'yaml';
 import { loadPolicy } from '../../src/config/load.ts';
 import { environmentOverrides } from '../../src/config/overrides.ts';
 import { describeWithPrograms } from '../support/needs.ts';
@@ -73,9 +73,7 @@ describeWithPrograms(['nginx', 'redis-server'], 'the parts of docker-compose.yml
 });
 
 describe('the Kubernetes sidecar', () => {
-  const [configMap, deployment, service] = parseAllDocuments(shipped('examples/kubernetes/sidecar.yaml')).map((each) =>
-    each.toJS(),
-  );
+  const [configMap, deployment, service] = loadAll(shipped('examples/kubernetes/sidecar.yaml'));
   const pod = deployment.spec.template.spec;
   const [site, gate] = pod.containers;
   const written = parse(configMap.data['spidergate.yaml']);

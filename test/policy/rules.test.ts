@@ -1,5 +1,5 @@
+import { load as parse } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
-import { parse } from 'yaml';
 import { docPage, docTable, rulesOf } from './support.ts';
 
 const PRERENDER = 'http://127.0.0.1:3001';

@@ -1,5 +1,6 @@
 import { loadCatalogue } from '../../config/catalogue.ts';
 import type { When } from '../../config/rule-schema.ts';
+import { everyWhen } from '../../config/traits.ts';
 import { formatDuration } from '../../config/values.ts';
 import { isUnderAny } from '../../identity/domains.ts';
 import { isRefusal } from '../../model.ts';
@@ -9,7 +10,7 @@ import { samplePath } from './coverage.ts';
 import { HARMFUL_INTERVAL, isMajor, searchEngines } from './engines.ts';
 import { error, type Finding, groupedBy, listed, ok, orElse, problem, warning } from './finding.ts';
 import type { Clinic, Site } from './sites.ts';
-import { everyWhen, type Trial, trials } from './trials.ts';
+import { type Trial, trials } from './trials.ts';
 import { unverifiableRefusals } from './unverifiable.ts';
 
 const MAX_PATHS_TRIED = 100;

@@ -1,5 +1,6 @@
 import type { Crawler } from '../../config/crawler-schema.ts';
 import type { When } from '../../config/rule-schema.ts';
+import { everyWhen } from '../../config/traits.ts';
 import type { Ruling } from '../../model.ts';
 import { type Address, addressOf } from '../../net/address.ts';
 import { type Range, RangeSet, rangesOf } from '../../net/ranges.ts';
@@ -17,8 +18,6 @@ export interface Trial {
   readonly facts: Facts;
   readonly ruling: Ruling;
 }
-
-export const everyWhen = (when: When): When[] => [when, ...(when.not ?? []).flatMap(everyWhen)];
 
 /** The lowest address that is in both, by bisection. */
 function firstIn(set: RangeSet, range: Range): Address | undefined {

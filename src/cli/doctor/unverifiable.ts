@@ -1,11 +1,12 @@
 import type { Crawler } from '../../config/crawler-schema.ts';
 import type { When } from '../../config/rule-schema.ts';
+import { everyWhen } from '../../config/traits.ts';
 import { isRefusal, REASONS, type Reason } from '../../model.ts';
 import type { Address } from '../../net/address.ts';
 import { fromBytes } from '../../policy/bytes.ts';
 import { type Finding, groupedBy, listed, warning } from './finding.ts';
 import type { Clinic } from './sites.ts';
-import { everyWhen, type Trial } from './trials.ts';
+import type { Trial } from './trials.ts';
 
 /** Why the real engine may stay unverifiable at this address, however often it returns. */
 function lastingReason({ gate }: Clinic, engine: Crawler, address: Address | undefined): Reason | undefined {

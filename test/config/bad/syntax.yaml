@@ -1,6 +1,4 @@
 mode: observe
-mode: enforce
 dns:
 	timeout: 2s
-# 2:1: not valid YAML: Map keys must be unique
-# 4:1: not valid YAML: Tabs are not allowed as indentation
+# 3:1: not valid YAML: tab characters must not be used in indentation

@@ -1,0 +1,3 @@
+mode: observe
+mode: enforce
+# 2:1: not valid YAML: duplicated mapping key
