@@ -1,5 +1,4 @@
 import type { Crawler } from '../../config/crawler-schema.ts';
-import type { When } from '../../config/rule-schema.ts';
 import { everyWhen } from '../../config/traits.ts';
 import type { Ruling } from '../../model.ts';
 import { type Address, addressOf } from '../../net/address.ts';
