@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { setImmediate } from 'node:timers';
 import { freeChunk } from './spent-chunks.ts';
@@ -7,6 +7,8 @@ import { freeChunk } from './spent-chunks.ts';
 const SMALL_BODY = 8192;
 /** With this much held for one client, the origin must wait. */
 const MOST_HELD = 128 << 10;
+
+type ClientSocket = Socket & { encrypted?: true };
 
 let due: Delivery[] = [];
 
@@ -63,7 +65,7 @@ export class Delivery {
     this.#held = [];
     this.#written = this.bytes;
     if (response.destroyed || response.writableEnded) return;
-    const { socket } = response;
+    const socket: ClientSocket | null = response.socket;
     let ready = true;
     socket?.cork();
     // Not flushHeaders, which sends the head as UTF-8; nor end(text), whose second, empty write takes a slower path.
@@ -72,7 +74,7 @@ export class Delivery {
     // Ending uncorks too, so the last chunk leaves with the rest.
     if (!this.#ended || !response.chunkedEncoding) socket?.uncork();
     if (this.#ended) response.end();
-    if (socket?.writableNeedDrain && response.req.complete) deferNextRequest(socket);
+    if (socket?.encrypted) deferNextRequest(socket, response.req);
     if (this.#ended) return;
     if (ready) this.#proceed();
     else if (!this.#watchesDrain) this.#watchDrain();
@@ -100,13 +102,20 @@ export class Delivery {
  * Node pauses its parser if a request arrives before the last answer has drained. TLS goes on feeding the parser all
  * the same, so a sound upload would get 400. A quick client meets this without pipelining.
  */
-function deferNextRequest(socket: Socket & { encrypted?: true }): void {
-  if (socket.encrypted && !socket.isPaused()) socket.pause().once('drain', () => socket.resume());
+function deferNextRequest(socket: Socket, request: IncomingMessage): void {
+  if (!socket.writableNeedDrain || !request.complete || socket.isPaused()) return;
+  // In Fastify a stream lies before the socket, and may fill it again a tick after it has drained.
+  const resumeOnceDrained = (): void => {
+    if (socket.writableNeedDrain) socket.once('drain', () => setImmediate(resumeOnceDrained));
+    else socket.resume();
+  };
+  socket.pause();
+  resumeOnceDrained();
 }
 
 /** Ends an answer so that it cannot pass for a whole one. To an HTTP/1.0 client, only a reset says so. */
 export function cut(response: ServerResponse): void {
-  const socket: (Socket & { encrypted?: true }) | null = response.socket;
+  const socket: ClientSocket | null = response.socket;
   if (!response.useChunkedEncodingByDefault && socket?.remotePort && !socket.encrypted) socket.resetAndDestroy();
   else response.destroy();
 }
