@@ -13,8 +13,8 @@ const USAGE = `Usage: npm run fuzz -- [--seconds 10] [--seed 1] [${Object.keys(T
 
 /** Four times the input may cost this many times the CPU. Quadratic work costs 16 times. */
 const WORST_GROWTH = 11;
-/** Shorter times, in milliseconds, are mostly noise. */
-const MEASURABLE = 60;
+/** Shorter times, in milliseconds, say more about garbage collection than about the parser. */
+const MEASURABLE = 200;
 const BATCH = 100;
 const FINDINGS_PER_KIND = 3;
 
