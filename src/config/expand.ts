@@ -23,7 +23,7 @@ export function expand(input: unknown, environment: NodeJS.ProcessEnv): Expanded
 
   function fillIn(text: string, path: Path): string {
     if (text.includes('\uFFFD')) flaws.push({ path, message: 'has bytes that are not UTF-8: save the file as UTF-8' });
-    return text.replace(/\$\{([^}]*)\}/g, (whole, name: string) => {
+    return text.replace(/\$\{([^{}]*)\}/g, (whole, name: string) => {
       templates.set(keyOf(path), text);
       const found = environment[name];
       if (!found) flaws.push({ path, message: `the environment variable ${name} is not set, or is empty` });

@@ -57,23 +57,29 @@ function acceptedKeys(data: unknown): Partial<Settings> {
   return isRecord(data) ? Object.fromEntries(fields.map(([key, field]) => [key, field.safeParse(data[key]).data])) : {};
 }
 
-const within = (key: string, parent: string): boolean => key === parent || key.startsWith(`${parent}[`);
+/** A list's items count as the list, since one value may stand in its place. */
+const listOf = (key: string): string => key.replace(/\[\d+\]$/, '');
+
+const isAmong = (keys: ReadonlySet<string>, path: Path): boolean =>
+  keys.has(keyOf(path)) || keys.has(listOf(keyOf(path)));
 
 /** Reads and checks a policy, from a file's path or an object. Throws a PolicyError with every problem. */
 export function loadPolicy(source: string | PolicyInput, overrides: readonly Override[] = []): Policy {
   const name = typeof source === 'string' ? source : 'policy';
   const file = typeof source === 'string' ? readPolicyFile(source) : undefined;
-  const overrideOf = (key: string): Override | undefined => overrides.findLast(({ path }) => within(key, keyOf(path)));
+  const overrideOf = (key: string): Override | undefined =>
+    overrides.findLast(({ path }) => keyOf(path) === listOf(key));
 
   const expanded = expand(file ? file.data : source, process.env);
   const data = overrides.reduce((each, { path, value }) => applyOverride(each, path, value), expanded.data);
   const templates = new Map([...expanded.templates].filter(([key]) => !overrideOf(key)));
-  const secrets = [...SECRET_KEYS, 'proxySecret', 'admin', ...templates.keys()];
-  const isSecret = (path: Path): boolean => secrets.some((secret) => within(keyOf(path), secret));
+  const secrets = new Set([...SECRET_KEYS, 'proxySecret', 'admin', ...templates.keys()]);
+  const isSecret = (path: Path): boolean => isAmong(secrets, path);
 
   const result = policySchema.safeParse(data, { reportInput: true, error: listKnownKeys });
   const unexpanded = expanded.flaws.filter(({ path }) => !overrideOf(keyOf(path)));
-  const isNew = ({ path }: Flaw): boolean => !unexpanded.some((flaw) => within(keyOf(path), keyOf(flaw.path)));
+  const reported = new Set(unexpanded.map(({ path }) => keyOf(path)));
+  const isNew = ({ path }: Flaw): boolean => !isAmong(reported, path);
   const flaws = [
     ...flawsOf(result.error?.issues ?? [], isSecret),
     ...crossCheck(data, result.data ?? acceptedKeys(data)),

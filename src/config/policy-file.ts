@@ -50,7 +50,7 @@ const TEXT_AND_NULL = FAILSAFE_SCHEMA.withTags(nullCoreTag, mergeTag);
 
 function syntaxMessage(reason: string, line: string): string {
   if (reason.includes('alias')) return QUOTE_STAR;
-  if (/[{[].*[^"']\$\{\w+\}/.test(line)) return 'inside { } or [ ], put "${NAME}" in quotes';
+  if (/[^"']\$\{\w+\}/.test(line) && /[^$]\{|\[/.test(line)) return 'inside { } or [ ], put "${NAME}" in quotes';
   // A tag is the parser's name for a value that starts with "!", which may be a secret.
   return `not valid YAML: ${reason.includes('tag') ? 'put a value that starts with ! in quotes' : reason}`;
 }
