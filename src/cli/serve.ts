@@ -1,5 +1,4 @@
 import { statSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
 import { policyWarnings } from '../config/warnings.ts';
@@ -8,10 +7,12 @@ import { openLog } from '../server/log-output.ts';
 import { assertServable, Site } from '../server/server.ts';
 import { messageOf } from '../text.ts';
 import { type PolicyFlags, policyFileOf, policyOf } from './common.ts';
+import { keepHeapSmall } from './heap.ts';
 import { UsageError } from './usage-error.ts';
 
 export async function run([stray]: string[], flags: PolicyFlags): Promise<never> {
   if (stray) throw new UsageError(`unexpected ${JSON.stringify(stray)}: a command comes first, before its flags`);
+  keepHeapSmall();
   const file = policyFileOf(flags);
   const policy = policyOf(flags, file);
   try {
@@ -19,8 +20,6 @@ export async function run([stray]: string[], flags: PolicyFlags): Promise<never>
   } catch (error) {
     throw new UsageError(messageOf(error));
   }
-  // By default V8 lets the heap grow to four times what is live, which a flood's full caches turn into 260 MB.
-  setFlagsFromString('--heap-growing-percent=50');
   const { log, output } = await openLog(policy.log.level);
   const stopSignal = new Promise<string>((resolve) => process.on('SIGTERM', resolve).once('SIGINT', resolve));
   const site = await Site.start(policy, log, () => output.dropped);

@@ -9,6 +9,7 @@ import type { Address } from '../net/address.ts';
 import { printable } from '../text.ts';
 import { type PolicyFlags, policyOf } from './common.ts';
 import { BROKEN_RESOLVER, feedProblem, RESOLVER_FIX } from './evidence.ts';
+import { keepHeapSmall } from './heap.ts';
 import { withOfflineGate } from './offline-gate.ts';
 import { counted, hanging, Progress } from './terminal.ts';
 import { UsageError } from './usage-error.ts';
@@ -106,6 +107,7 @@ export async function run(args: string[], flags: PolicyFlags & { crawler?: strin
   const piped = args.length === 0 || String(args) === '-';
   if (args.length === 0 && process.stdin.isTTY) throw new UsageError('give an address to verify, or pipe in a list');
   const input = piped ? fromStream(process.stdin) : fromArguments(args);
+  keepHeapSmall();
   const policy = policyOf(flags);
   const asked = flags.crawler === undefined ? undefined : crawlerNamed(policy, flags.crawler);
 
