@@ -1,5 +1,4 @@
 import type { Policy } from './config/schema.ts';
-import { mentions } from './config/traits.ts';
 import type { Claims } from './identity/claims.ts';
 import { DeploymentHints } from './identity/deployment-hints.ts';
 import { DnsChecker, type DnsHealth } from './identity/dns-checker.ts';
@@ -56,8 +55,6 @@ export class Gate {
   readonly #archive = new VerdictArchive(() => this.dns.cache.goodEntries());
   #identifier: Identifier;
   #rules: Rules;
-  /** Finding the client's address is most of what a person would cost, and only a rule on `ip` needs it. */
-  #readsAddress: boolean;
   #store: SharedStore | undefined;
 
   constructor(policy: Policy, log: Logger) {
@@ -65,7 +62,6 @@ export class Gate {
     this.policy = policy;
     this.log = log;
     this.#rules = new Rules(policy);
-    this.#readsAddress = policy.rules.some(({ when }) => mentions(when, 'ip'));
     this.#hints = new DeploymentHints(log);
     this.#robots = new RobotsSource(policy, log);
     this.#signatures = new Signatures(policy, log, state);
@@ -136,7 +132,6 @@ export class Gate {
   reload(policy: Policy): void {
     const old = this.policy;
     this.#rules = new Rules(policy);
-    this.#readsAddress = policy.rules.some(({ when }) => mentions(when, 'ip'));
     this.policy = policy;
     for (const part of [this.feeds, this.#signatures, this.#robots]) part.update(policy);
     if (DnsChecker.fingerprint(policy) !== DnsChecker.fingerprint(old)) {
@@ -192,7 +187,7 @@ export class Gate {
     const claim = finding.claim?.crawler;
     const robots = found?.answer;
     if (trace) Object.assign(trace, { finding, robots: found });
-    const address = this.#readsAddress ? client.address : undefined;
+    const address = this.#rules.readsAddress ? client.address : undefined;
     const facts = { visit, address, identity, reason, claim, robots, crawlDelay: found?.crawlDelay };
     const { rule, action, pace, upstream } = this.#rules.decide(facts, trace?.rules);
     const crawler = identity === 'verified' ? claim?.id : undefined;

@@ -90,6 +90,10 @@ export type Reason = keyof typeof reasons;
 /** The closed set of reasons. Each belongs to one identity. */
 export const REASONS: Readonly<Record<Reason, Meaning>> = reasons;
 
+export function isProof(reason: Reason): boolean {
+  return REASONS[reason].identity === 'verified';
+}
+
 /** One request, as any front door sees it. */
 export interface Visit {
   /** The socket's remote address, as text; undefined on a Unix socket. */

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { loadPolicy } from '../config/load.ts';
-import { environmentOverrides, type Override } from '../config/overrides.ts';
+import { environmentOverrides, listItems, type Override } from '../config/overrides.ts';
 import type { Policy } from '../config/schema.ts';
 import { printable } from '../text.ts';
 
@@ -22,7 +22,7 @@ export function policyFileOf({ config }: PolicyFlags): string | undefined {
 
 /** Flags override variables, which override the file. */
 export function policyOf(flags: PolicyFlags, file: string | undefined = policyFileOf(flags)): Policy {
-  const items = (text: string | undefined): string[] | undefined => text?.split(/[\s,]+/).filter(Boolean);
+  const items = (text: string | undefined): string[] | undefined => (text === undefined ? undefined : listItems(text));
   const given = [
     { source: '--upstream', path: ['upstream'], value: flags.upstream },
     { source: '--listen', path: ['listen'], value: flags.listen },

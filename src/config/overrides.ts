@@ -28,10 +28,15 @@ function variablesOf(schema: z.core.$ZodType, path: readonly string[]): Variable
 /** Every key that holds a value or a list of values has a variable: `dns.maxInFlight` is SPIDERGATE_DNS_MAX_IN_FLIGHT. */
 export const POLICY_VARIABLES: readonly Variable[] = variablesOf(policySchema, []);
 
+/** A list as a flag or a variable gives it. */
+export function listItems(text: string): string[] {
+  return text.split(/[\s,]+/).filter(Boolean);
+}
+
 export function environmentOverrides(environment: NodeJS.ProcessEnv): Override[] {
   return POLICY_VARIABLES.flatMap(({ name, path, isList }) => {
     const value = environment[name]?.trim();
-    return value ? [{ source: name, path, value: isList ? value.split(/[\s,]+/).filter(Boolean) : value }] : [];
+    return value ? [{ source: name, path, value: isList ? listItems(value) : value }] : [];
   });
 }
 

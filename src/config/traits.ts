@@ -1,5 +1,7 @@
+import { CDNS } from '../net/cdns.ts';
+import type { Crawler } from './crawler-schema.ts';
 import type { When } from './rule-schema.ts';
-import type { Policy } from './schema.ts';
+import { CDN_NAMES, type Policy } from './schema.ts';
 
 /** Questions about a policy that several parts ask. */
 
@@ -20,4 +22,14 @@ export function hasSite({ upstream, hosts }: Policy): boolean {
 /** Whether the origin's answers must be timed. */
 export function hasBackoff({ paces }: Policy): boolean {
   return [...paces.values()].some((pace) => pace.backoff);
+}
+
+/** Where the CDNs that the policy trusts publish their addresses. */
+export function trustedCdnFeeds({ trustedProxies }: Policy): string[] {
+  return CDN_NAMES.flatMap((name) => (trustedProxies.includes(name) ? CDNS[name].feeds : []));
+}
+
+/** Whether an address can show that a visit is this crawler's: by a range, a published list or DNS. */
+export function hasAddressProof({ ranges, feeds, domains }: Crawler): boolean {
+  return ranges.length + feeds.length + domains.length > 0;
 }

@@ -23,10 +23,6 @@ export class AddressLists {
     this.#hasDns = crawler.domains.length > 0;
   }
 
-  get isEmpty(): boolean {
-    return this.#ranges.size + this.#feeds.length === 0;
-  }
-
   proof(address: Address): Reason | undefined {
     if (this.#ranges.has(address)) return 'in-ranges';
     for (const feed of this.#feeds) if (feed.ranges?.has(address)) return 'in-feed';

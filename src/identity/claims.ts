@@ -1,4 +1,5 @@
 import type { Crawler } from '../config/crawler-schema.ts';
+import { hasAddressProof } from '../config/traits.ts';
 import { type Match, TokenSearch } from './token-search.ts';
 
 /** What a User-Agent says that it is. */
@@ -14,9 +15,9 @@ export interface Claim {
 const AFTER_LIKE = /(?<=(?:^|[^a-z])like )/iy;
 
 function mainClaim(crawler: Crawler): Claim {
-  const { conclusive, ranges, feeds, domains, userAgents, robotsTokens, name } = crawler;
-  const checkable = ranges.length + feeds.length + domains.length > 0;
-  return { crawler, token: userAgents[0] ?? name, conclusive: conclusive && checkable, robotsTokens };
+  const { userAgents, robotsTokens, name } = crawler;
+  const conclusive = crawler.conclusive && hasAddressProof(crawler);
+  return { crawler, token: userAgents[0] ?? name, conclusive, robotsTokens };
 }
 
 /** A policy that empties `userAgents` or `robotsTokens` means the variants too. */

@@ -1,7 +1,7 @@
 import type { Crawler } from '../config/crawler-schema.ts';
 import type { Policy } from '../config/schema.ts';
 import { within } from '../deadline.ts';
-import { type DnsResult, type Logger, REASONS, type Reason } from '../model.ts';
+import { type DnsResult, isProof, type Logger, type Reason } from '../model.ts';
 import { type Address, type AddressKey, keyOf, networkOf } from '../net/address.ts';
 import { RangeSet } from '../net/ranges.ts';
 import { Canaries, FINDS_NAMES, GIVES_TRUE_ADDRESSES } from './canaries.ts';
@@ -114,7 +114,7 @@ export class DnsChecker {
 
   #proves(address: Address, lookup: Lookup): boolean {
     if (lookup.names.every(({ forward }) => forward !== 'match' && forward !== 'none')) return false;
-    return this.#crawlers.some((crawler) => REASONS[this.reason(lookup, address, crawler)].identity === 'verified');
+    return this.#crawlers.some((crawler) => isProof(this.reason(lookup, address, crawler)));
   }
 
   #stillHolds(address: Address, { lookup, at }: Entry): boolean {

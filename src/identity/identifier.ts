@@ -1,8 +1,9 @@
 import type { Crawler } from '../config/crawler-schema.ts';
 import type { Policy } from '../config/schema.ts';
+import { hasAddressProof } from '../config/traits.ts';
 import { within } from '../deadline.ts';
 import { throttled } from '../log.ts';
-import { type Logger, REASONS, type Reason, type Visit } from '../model.ts';
+import { isProof, type Logger, REASONS, type Reason, type Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
 import type { Client } from '../net/client.ts';
 import { AddressLists } from './address-lists.ts';
@@ -26,8 +27,6 @@ export interface Proofs {
 }
 
 const NO_CLAIM: Finding = { reason: 'no-claim', claim: undefined, lookup: undefined };
-
-const isProof = (reason: Reason): boolean => REASONS[reason].identity === 'verified';
 
 /** Weighs a claim against every proof that its crawler offers: ranges, then a signature, then DNS and newer lists. */
 export class Identifier {
@@ -141,8 +140,7 @@ export class Identifier {
   /** A claim that cannot be disproved is never held against the visitor. */
   #finding(claim: Claim, reason: Reason, lookup: Lookup | undefined): Finding {
     if (claim.conclusive || REASONS[reason].identity === 'unverifiable') return { reason, claim, lookup };
-    const hasMethod = claim.crawler.domains.length > 0 || !this.#listsOf(claim.crawler).isEmpty;
-    return { reason: hasMethod ? 'miss-proves-nothing' : 'no-method', claim, lookup };
+    return { reason: hasAddressProof(claim.crawler) ? 'miss-proves-nothing' : 'no-method', claim, lookup };
   }
 
   #listsOf(crawler: Crawler): AddressLists {

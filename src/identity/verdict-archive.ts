@@ -50,15 +50,15 @@ export class VerdictArchive {
 
   keep(address: Address, entry: Entry, lifetime: number): void {
     this.shared?.set(keyOf(address), JSON.stringify(toStored(address, entry)), lifetime);
-    this.saveSoon();
+    this.#saveSoon();
   }
 
   withdraw(address: Address): void {
     this.shared?.set(keyOf(address), '', 1);
-    this.saveSoon();
+    this.#saveSoon();
   }
 
-  saveSoon(): void {
+  #saveSoon(): void {
     if (this.state)
       this.#timer ??= setTimeout(() => this.flush(), SAVE_AFTER + this.#saved * SAVE_AFTER_PER_VERDICT).unref();
   }

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Cluster, Redis } from 'iovalkey';
 import { within } from '../deadline.ts';
 import type { Logger } from '../model.ts';
+import { messageOf } from '../text.ts';
 import { systemClock } from './clock.ts';
 import { SCRIPTS } from './scripts.ts';
 import { STORE_DEADLINE } from './store.ts';
@@ -125,9 +126,8 @@ export class Connection {
     if (this.#state === 'closed') return;
     if (this.#state !== 'down') {
       // The message alone: the client's errors carry the command, and AUTH's has the password.
-      const { message, code } = error as NodeJS.ErrnoException;
       this.#log.error(
-        { store: this.#url.host, cause: message || code },
+        { store: this.#url.host, cause: messageOf(error) },
         'the store is unavailable: this replica paces from memory until it is back',
       );
     }

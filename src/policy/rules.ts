@@ -1,4 +1,5 @@
 import type { Policy } from '../config/schema.ts';
+import { mentions } from '../config/traits.ts';
 import { hasFailed, isRefusal, type Pace, REASONS, type Ruling } from '../model.ts';
 import { allowance, type CompiledRule, compileRule, refusal } from './compiled-rule.ts';
 import { AMBIGUOUS, describeMiss, NO, type Truth, testAll, UNPROVED, YES } from './conditions.ts';
@@ -65,6 +66,8 @@ const NOTHING_FOUND: Readonly<Search> = { final: undefined, provisional: undefin
 
 /** The policy's rules, compiled, and the built-in ones after them. */
 export class Rules {
+  /** Finding the client's address is most of what a person would cost, and only a rule on `ip` needs it. */
+  readonly readsAddress: boolean;
   readonly #rules: readonly CompiledRule[];
   readonly #index: RuleIndex;
   readonly #enforcesRobots: boolean;
@@ -72,6 +75,7 @@ export class Rules {
   readonly #paces: DerivedPaces;
 
   constructor(policy: Policy) {
+    this.readsAddress = policy.rules.some(({ when }) => mentions(when, 'ip'));
     const polite = policy.paces.get('polite') as Pace;
     this.#rules = policy.rules.map((rule) => compileRule(rule, policy.paces));
     this.#index = new RuleIndex(this.#rules);

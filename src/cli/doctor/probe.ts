@@ -8,6 +8,7 @@ import { within } from '../../deadline.ts';
 import type { Upstream } from '../../model.ts';
 import { parseAddress } from '../../net/address.ts';
 import { hostName, siteFinder } from '../../net/hosts.ts';
+import { messageOf } from '../../text.ts';
 import type { Place } from '../request.ts';
 import type { Agent } from './engines.ts';
 import { type Clinic, factsOf, requestHeaders } from './sites.ts';
@@ -63,7 +64,7 @@ export async function exchange(
     }
   }
 
-  const failure = read().catch(({ message, code }: NodeJS.ErrnoException) => message || code);
+  const failure = read().catch(messageOf);
   const cause = await within(limit, failure, `waited ${formatDuration(limit)}`);
   pool.discard(connection);
   return cause || !head ? silence(String(cause)) : { ...head, body: Buffer.concat(chunks) };

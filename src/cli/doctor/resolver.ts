@@ -1,9 +1,9 @@
-import { CDN_NAMES, type Policy } from '../../config/schema.ts';
+import type { Policy } from '../../config/schema.ts';
+import { trustedCdnFeeds } from '../../config/traits.ts';
 import { formatDuration } from '../../config/values.ts';
 import type { Gate } from '../../gate.ts';
 import { shownSource } from '../../identity/sources.ts';
 import { parseAddress } from '../../net/address.ts';
-import { CDNS } from '../../net/cdns.ts';
 import { BROKEN_RESOLVER, dnsChain, feedProblem, fetchFeeds, RESOLVER_FIX } from '../evidence.ts';
 import { counted } from '../terminal.ts';
 import { type Answer, isSlow, type Survey, survey } from './dns-survey.ts';
@@ -123,7 +123,7 @@ export async function checkFeeds(gate: Gate): Promise<Finding[]> {
   const own = [...policy.crawlers.values()].flatMap(({ feeds }) => feeds).filter((feed) => policy.ownSources.has(feed));
   const sources = new Set([
     ...searchEngines(policy).flatMap((engine) => (isMajor(engine) ? engine.feeds : [])),
-    ...CDN_NAMES.flatMap((name) => (policy.trustedProxies.includes(name) ? CDNS[name].feeds : [])),
+    ...trustedCdnFeeds(policy),
     ...own,
   ]);
   const enabled = [...sources].filter((source) => gate.feeds.get(source).enabled);

@@ -2,6 +2,7 @@ import { METHODS } from 'node:http';
 import type { Crawler } from '../../config/crawler-schema.ts';
 import type { Rule } from '../../config/rule-schema.ts';
 import type { Policy } from '../../config/schema.ts';
+import { hasAddressProof } from '../../config/traits.ts';
 import { hasFailed, IDENTITIES, type Identity, isRefusal } from '../../model.ts';
 import { type Covers, coverageIn, crawlersOf } from './coverage.ts';
 import { capped, type Finding, listed, ok, warning } from './finding.ts';
@@ -10,8 +11,7 @@ import type { Clinic } from './sites.ts';
 type Cause = readonly [why: string, fix: string];
 
 function canBe({ gate }: Clinic, crawler: Crawler, identity: Identity): boolean {
-  const { domains, ranges, feeds, signatureAgents } = crawler;
-  if (identity === 'verified') return domains.length + ranges.length + feeds.length + signatureAgents.length > 0;
+  if (identity === 'verified') return hasAddressProof(crawler) || crawler.signatureAgents.length > 0;
   return hasFailed(identity) ? gate.claims.of(crawler).conclusive : identity !== 'anonymous';
 }
 

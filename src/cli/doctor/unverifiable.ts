@@ -1,6 +1,6 @@
 import type { Crawler } from '../../config/crawler-schema.ts';
 import type { When } from '../../config/rule-schema.ts';
-import { everyWhen } from '../../config/traits.ts';
+import { everyWhen, hasAddressProof } from '../../config/traits.ts';
 import { isRefusal, REASONS, type Reason } from '../../model.ts';
 import type { Address } from '../../net/address.ts';
 import { fromBytes } from '../../policy/bytes.ts';
@@ -10,8 +10,8 @@ import type { Trial } from './trials.ts';
 
 /** Why the real engine may stay unverifiable at this address, however often it returns. */
 function lastingReason({ gate }: Clinic, engine: Crawler, address: Address | undefined): Reason | undefined {
-  const { domains, ranges, feeds, conclusive, unnamed } = engine;
-  if (domains.length + ranges.length + feeds.length === 0) return 'no-method';
+  const { domains, feeds, conclusive, unnamed } = engine;
+  if (!hasAddressProof(engine)) return 'no-method';
   if (address && gate.dns.isKnown(address, engine)) return 'known-network-no-ptr';
   const needsFeed = domains.length === 0 || unnamed !== 'none';
   if (needsFeed && feeds.some((source) => !gate.feeds.get(source).enabled)) return 'feeds-off';

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Refusal, refusalOf } from '../../adapters/refusal.ts';
-import { CDN_NAMES, type Policy } from '../../config/schema.ts';
+import type { Policy } from '../../config/schema.ts';
+import { trustedCdnFeeds } from '../../config/traits.ts';
 import type { Gate, Trace } from '../../gate.ts';
 import type { Claim } from '../../identity/claims.ts';
 import type { Lookup } from '../../identity/lookup.ts';
 import { SILENT } from '../../log.ts';
 import type { Decision, Logger, Upstream, Visit } from '../../model.ts';
 import { isRefusal } from '../../model.ts';
-import { CDNS } from '../../net/cdns.ts';
 import { type Client, ClientResolver } from '../../net/client.ts';
 import { ADDRESS_HEADERS } from '../../net/forwarded.ts';
 import { siteFinder } from '../../net/hosts.ts';
@@ -84,9 +84,9 @@ export function accountOf(policy: Policy, visit: Visit, viaPeer: boolean): Promi
 
   async function trace(gate: Gate): Promise<Account> {
     // A gate that has been running has these lists at hand.
-    const cdns = viaPeer ? CDN_NAMES.filter((name) => policy.trustedProxies.includes(name)) : [];
+    const ofCdns = viaPeer ? trustedCdnFeeds(policy) : [];
     const claimed = gate.claims.find(visit.userAgent)?.crawler.feeds ?? [];
-    await fetchFeeds(gate, [...claimed, ...cdns.flatMap((name) => CDNS[name].feeds)]);
+    await fetchFeeds(gate, [...claimed, ...ofCdns]);
     const client = clientOf(gate, visit, viaPeer);
     const site = siteFinder(policy.hosts, policy.upstream)(visit.host);
 

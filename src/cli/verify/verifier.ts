@@ -7,7 +7,7 @@ import { AddressLists } from '../../identity/address-lists.ts';
 import { isUnderAny } from '../../identity/domains.ts';
 import { dnsReason, type Lookup } from '../../identity/lookup.ts';
 import { NETWORK_SHARE } from '../../identity/lookup-budget.ts';
-import { REASONS, type Reason } from '../../model.ts';
+import { isProof, type Reason } from '../../model.ts';
 import { type Address, networkOf } from '../../net/address.ts';
 import { fetchFeeds, type ListCheck, listChecker } from '../evidence.ts';
 import { HOME, visitOf } from '../request.ts';
@@ -93,9 +93,7 @@ export class Verifier {
     const named = this.#candidates.filter(({ crawler }) =>
       lookup?.names.some(({ name, forward }) => forward !== 'unasked' && isUnderAny(name, crawler.domains)),
     );
-    const confirmed = named.filter(
-      ({ crawler }) => lookup && REASONS[this.#gate.dns.reason(lookup, address, crawler)].identity === 'verified',
-    );
+    const confirmed = named.filter(({ crawler }) => lookup && isProof(this.#gate.dns.reason(lookup, address, crawler)));
     await (confirmed.length > 0 ? this.#graceOver : this.#feedsFetched);
     const proved = this.#candidates.filter((each) => confirmed.includes(each) || each.lists.proof(address));
     const subject =

@@ -1,7 +1,7 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { CDN_NAMES, type Policy } from '../../config/schema.ts';
+import type { Policy } from '../../config/schema.ts';
+import { trustedCdnFeeds } from '../../config/traits.ts';
 import type { Gate } from '../../gate.ts';
-import { CDNS } from '../../net/cdns.ts';
 import { findingsOf } from '../findings.ts';
 import type { LineReader } from '../readers/line-reader.ts';
 import { Tallies } from '../tallies/tallies.ts';
@@ -76,8 +76,7 @@ class Audit {
   async run(sources: readonly LogSource[]): Promise<void> {
     const { onProgress } = this.#options;
     const { policy, feeds } = this.#gate;
-    const cdns = CDN_NAMES.filter((name) => policy.trustedProxies.includes(name));
-    await Promise.all(cdns.flatMap((name) => CDNS[name].feeds.map((source) => feeds.get(source).refresh())));
+    await Promise.all(trustedCdnFeeds(policy).map((source) => feeds.get(source).refresh()));
 
     for (const source of sources) await this.intake.read(source);
     // With too many to remember, addresses are checked as the replay comes to them.

@@ -2,7 +2,7 @@ import type { Gate, Trace } from '../../gate.ts';
 import type { Claim } from '../../identity/claims.ts';
 import type { Finding } from '../../identity/identifier.ts';
 import { NETWORK_SHARE } from '../../identity/lookup-budget.ts';
-import { REASONS, type Reason, type Visit } from '../../model.ts';
+import { isProof, type Reason, type Visit } from '../../model.ts';
 import { type Address, type AddressKey, keyOf, networkOf, parseAddress } from '../../net/address.ts';
 import type { Client } from '../../net/client.ts';
 import { copied } from '../../text.ts';
@@ -146,7 +146,7 @@ export class Checks {
     await this.#gate.decide(visit, { address, trustedPeer: false, hidden: undefined }, trace);
     const finding = trace.finding as Finding;
     const { reason } = finding;
-    if (REASONS[reason].identity !== 'verified' && !failures.has(reason)) failures.set(reason, finding);
+    if (!isProof(reason) && !failures.has(reason)) failures.set(reason, finding);
     findings.set(keyOf(address), failures.get(reason) ?? finding);
   }
 }
