@@ -2,16 +2,14 @@ import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { DnsServer } from '../examples/demo/dns-server.ts';
 import { addSampleHosts, type Sample, writeSampleLog } from '../examples/demo/sample-log.ts';
 import { Monitor } from '../src/insight/monitor.ts';
-import { CORES, freePort, launch, needProgram } from './support/programs.ts';
+import { CLI, CORES, freePort, launch, needProgram } from './support/programs.ts';
 import { median, printTable } from './support/table.ts';
 import { applyLoad } from './support/wrk.ts';
 
-const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const MILLION = 1_000_000;
 const ROUNDS = 3;
 /** The share of crawlers in a blog's log. The sample's bursts add two more in a hundred. */

@@ -3,12 +3,11 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 import { DnsServer } from '../examples/demo/dns-server.ts';
 import { addressOf } from '../src/net/address.ts';
+import { CLI } from './support/programs.ts';
 import { printTable } from './support/table.ts';
 
-const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 /** 198.18.0.0, the start of the range that is set aside for benchmarks. */
 const FIRST = 0xc6_12_00_00;
 const SIZES = [1, 1000, 100_000];

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type Launch, needProgram } from '../support/programs.ts';
+import { CLI, type Launch, needProgram } from '../support/programs.ts';
 
 export interface Setting {
   readonly folder: string;
@@ -17,8 +17,6 @@ export interface Setting {
 export type Contender = (setting: Setting) => Pick<Launch, 'command' | 'env'>;
 
 const beside = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-
-export const CLI = beside('../../dist/cli/main.js');
 
 /** `NODE=/path/to/node` picks the Node that the contenders run on. */
 export const NODE = process.env.NODE ?? process.execPath;

@@ -5,14 +5,12 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { Pool } from 'undici';
 import { DnsServer } from '../../examples/demo/dns-server.ts';
 import type { PolicyInput } from '../../src/config/schema.ts';
 import { RedisServer } from '../../test/support/redis.ts';
-import { CORES, freePort, launch, type Running } from '../support/programs.ts';
+import { CLI, CORES, freePort, launch, type Running } from '../support/programs.ts';
 
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const PATIENCE = 20_000;
 
 export const BAIDU = 'Mozilla/5.0 (compatible; Baiduspider/2.0; +http://www.baidu.com/search/spider.html)';

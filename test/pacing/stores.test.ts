@@ -9,12 +9,12 @@ import { Pacer, type PaceStore } from '../../src/pacing/pacer.ts';
 import { SharedStore } from '../../src/pacing/shared-store.ts';
 import { describeWithPrograms } from '../support/needs.ts';
 import { RedisServer } from '../support/redis.ts';
+import { eventually } from '../support/site.ts';
 import { laneOf, paceOf, request } from './helpers.ts';
 
 const HOUR = 3_600_000;
 const single = paceOf({ concurrency: 1, maxWait: 20_000 });
 const hourly = paceOf({ interval: HOUR });
-const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 15_000, interval: 10 });
 const take = async (store: PaceStore, pace: Pace, lane = laneOf('a')) => store.take(lane, pace, 0);
 
 async function lease(store: PaceStore, pace: Pace, lane = laneOf('a')) {

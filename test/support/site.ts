@@ -4,8 +4,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type RequestListener, request } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
+import { CLI } from '../../bench/support/programs.ts';
 import { DnsServer } from '../../examples/demo/dns-server.ts';
 import { loadPolicy } from '../../src/config/load.ts';
 import { Site } from '../../src/server/server.ts';
@@ -112,8 +112,6 @@ export function tempDir(files = {}) {
   }
   return folder;
 }
-
-export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 /** Starts the built command. `done` gives its exit code and all that it printed. */
 export function startCli(args, { input, env, ...options } = {}) {
