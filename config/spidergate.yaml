@@ -7,6 +7,7 @@ listen: 8080                      # or 127.0.0.1:8080, or unix:/run/spidergate.s
 upstream: http://127.0.0.1:3000   # your site; https://… and unix:/path work too
 # hosts:                          # further sites, by host name
 #   blog.example.com: http://127.0.0.1:2368
+# serverNames: [example.com, www.example.com]   # the names for which an agent's signature counts
 
 # observe decides and logs, but paces and refuses nothing. Read a day of its log, then change it to enforce.
 mode: observe
@@ -29,7 +30,7 @@ paces:
     concurrency: 1
     interval: 3s
     maxWait: 5s                   # an earlier request gets Retry-After
-    # total: { concurrency: 8, interval: 100ms }   # over all of a crawler's addresses
+    total: { concurrency: 8, claimsOnly: true }    # over all of a crawler's addresses; it binds no people
     # backoff: { latency: 1s }                     # slow down while the site struggles
 
 tarpit: { duration: 30s, max: 100 }
@@ -47,6 +48,6 @@ log:
 # Tried in order; the first match decides. See docs/rules.md.
 rules:
   # - { name: office, when: { ip: 192.0.2.0/24 }, action: allow }
-  # - { name: no-training, when: { kind: ai-training }, action: deny }
+  # - { name: no-training, when: { kind: ai-training, not: { kind: search } }, action: deny }
   # - { name: slow-fakes, when: { identity: spoofed }, action: tarpit }
   # - { name: seo-tools, when: { kind: seo, not: { path: /blog/ } }, action: pace, pace: polite }

@@ -43,7 +43,14 @@ crawlers:
 
 A crawler falls back on the \`*\` group of robots.txt, unless its groups end in \`"!*"\`.
 
-Never list a domain under which a provider's customers can get a name, such as \`googleusercontent.com\`.
+| Field | Meaning |
+| --- | --- |
+| \`domains\` | Its reverse DNS names end in one of these. A domain under which a provider's customers get names, such as \`googleusercontent.com\`, is an error |
+| \`canaries\` | Its own addresses, with which the gate [tests its resolver](verification.md#when-dns-fails) |
+| \`networks\`, \`reportedNetworks\` | Where it is known, or only said, to crawl from. They [excuse gaps in its DNS](verification.md#baiduspider-and-sogou) |
+| \`ranges\`, \`feeds\`, \`signatureAgents\` | Its other proofs |
+| \`renderTokens\` | The tokens under which it fetches a page's [assets](pacing.md#the-assets-of-a-page) |
+| \`operator\` | Who runs it. A claim from an address of the same operator's other crawler is \`unverifiable\` |
 
 To add a built-in crawler, put the same entry, with its \`sources\`, in a file of \`config/crawlers/\`. Then run
 \`npm run generate\` to write this page again.
@@ -69,8 +76,11 @@ function detailsOf(crawler: Crawler): string {
     ...bound.map(([token, groups]) => [`Variant ${code([token])} obeys`, code(groups)]),
     ['Variants that no group binds', code(variants.filter((each) => !bound.includes(each)).map(([token]) => token))],
     ["On people's machines", code(crawler.personalTokens)],
+    ['Renders pages as', code(crawler.renderTokens)],
     ['Domains', code(crawler.domains)],
     ['Known networks', crawler.networks.map(({ text }) => text).join(', ')],
+    ['Reported networks', crawler.reportedNetworks.map(({ text }) => text).join(', ')],
+    ['Canaries', crawler.canaries.join(', ')],
     ['Ranges', crawler.ranges.map(({ text }) => text).join(', ')],
     ['Feeds', crawler.feeds.join(', ')],
     ['Signature agents', crawler.signatureAgents.join(', ')],

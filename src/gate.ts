@@ -1,13 +1,15 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Policy } from './config/schema.ts';
+import { Blindness } from './identity/blindness.ts';
 import type { Claims } from './identity/claims.ts';
-import { DeploymentHints } from './identity/deployment-hints.ts';
+import { hintAtFix } from './identity/deployment-hints.ts';
 import { DnsChecker, type DnsHealth } from './identity/dns-checker.ts';
 import { Feeds } from './identity/feeds.ts';
-import { type Finding, Identifier } from './identity/identifier.ts';
+import { type Finding, Identifier, unlessDisputed } from './identity/identifier.ts';
 import { Signatures } from './identity/signatures.ts';
 import { StateDir } from './identity/state-dir.ts';
 import { VerdictArchive } from './identity/verdict-archive.ts';
-import { logVisit } from './log.ts';
+import { logVisit, throttled } from './log.ts';
 import {
   type Decision,
   hasFailed,
@@ -15,11 +17,13 @@ import {
   type Logger,
   type Observer,
   REASONS,
+  type Reason,
   type Visit,
   type VisitRecord,
 } from './model.ts';
 import { machineOf } from './net/address.ts';
 import { type Client, ClientResolver } from './net/client.ts';
+import { ASSET_LANE } from './pacing/ledger.ts';
 import { MemoryStore } from './pacing/memory-store.ts';
 import { type Lane, Pacer } from './pacing/pacer.ts';
 import { SharedStore } from './pacing/shared-store.ts';
@@ -34,6 +38,8 @@ export interface Trace {
 }
 
 export interface GateHealth {
+  /** How most visits hide their address, while the gate is blind. */
+  readonly blind: Reason | undefined;
   readonly dns: DnsHealth;
   readonly feeds: ReturnType<Feeds['status']>;
   readonly store: 'memory' | 'up' | 'down';
@@ -49,9 +55,10 @@ export class Gate {
   readonly feeds: Feeds;
   readonly pacer: Pacer;
   readonly log: Logger;
+  readonly blindness: Blindness;
   readonly #signatures: Signatures;
   readonly #robots: RobotsSource;
-  readonly #hints: DeploymentHints;
+  readonly #throttledLog: Logger;
   readonly #archive = new VerdictArchive(() => this.dns.cache.goodEntries());
   #identifier: Identifier;
   #rules: Rules;
@@ -62,7 +69,8 @@ export class Gate {
     this.policy = policy;
     this.log = log;
     this.#rules = new Rules(policy);
-    this.#hints = new DeploymentHints(log);
+    this.#throttledLog = throttled(log);
+    this.blindness = new Blindness(log);
     this.#robots = new RobotsSource(policy, log);
     this.#signatures = new Signatures(policy, log, state);
     this.feeds = new Feeds(policy, log, state);
@@ -93,11 +101,12 @@ export class Gate {
   }
 
   /** Claims that failed wait in lanes of their own, and only verified visits share the verified crawler's `total`. */
-  laneOf({ pace, claim = '', identity }: Decision, { address }: Client): Lane {
+  laneOf({ pace, claim = '', identity, reason, asset }: Decision, { address }: Client): Lane {
     const failed = hasFailed(identity);
     const who = `${pace?.name}|${claim}`;
+    const machine = address && reason !== 'proxy-unlisted' ? machineOf(address) : 'hidden';
     return {
-      key: `${who}|${failed ? 'failed|' : ''}${address ? machineOf(address) : 'hidden'}`,
+      key: `${who}|${failed ? 'failed|' : ''}${machine}${asset ? ASSET_LANE : ''}`,
       group: `${who}|${failed ? 'failed' : identity}`,
       verified: identity === 'verified',
     };
@@ -123,9 +132,21 @@ export class Gate {
     this.observer?.origin(status, milliseconds);
   }
 
+  /** Takes a request that is refused before it can be judged. `cause` must hold no text of the visitor's. */
+  noteBadRequest(status: number, cause: string, peer: string | undefined): void {
+    this.#throttledLog.warn({ status, cause, peer }, `a bad request was refused: ${cause}`);
+    this.observer?.badRequest(cause);
+  }
+
   health(): GateHealth {
     const store = this.#store ? (this.#store.healthy ? 'up' : 'down') : 'memory';
-    return { dns: this.dns.health(), feeds: this.feeds.status(), store, queues: this.pacer.stats() };
+    return {
+      blind: this.blindness.cause,
+      dns: this.dns.health(),
+      feeds: this.feeds.status(),
+      store,
+      queues: this.pacer.stats(),
+    };
   }
 
   /** Queues, held slots, fetched lists and the verdicts that the change does not touch all stay. */
@@ -145,6 +166,7 @@ export class Gate {
       this.pacer.useStore(this.#openStore(policy));
       store?.close();
     }
+    if (!isDeepStrictEqual(trustOf(policy), trustOf(old))) this.blindness.reset();
     this.clients = this.#newResolver(policy);
     this.#identifier = this.#newIdentifier(policy);
   }
@@ -164,14 +186,13 @@ export class Gate {
     return this.#judgeClaim(visit, client, await finding, trace);
   }
 
-  #judgeClaim(visit: Visit, client: Client, finding: Finding, trace: Trace | undefined): Decision | Promise<Decision> {
+  #judgeClaim(visit: Visit, client: Client, found: Finding, trace: Trace | undefined): Decision | Promise<Decision> {
+    const finding = unlessDisputed(found, client);
     const { claim, reason } = finding;
     const { identity } = REASONS[reason];
-    if (claim && hasFailed(identity)) {
-      this.#hints.note(visit, client, claim.crawler, reason, this.#identifier);
-    }
+    if (claim) hintAtFix(this.#throttledLog, claim.crawler.id, reason);
     const robots = claim && this.#robots.check(visit, claim.robotsTokens, identity === 'verified');
-    if (robots instanceof Promise) return robots.then((found) => this.#rule(visit, client, finding, found, trace));
+    if (robots instanceof Promise) return robots.then((read) => this.#rule(visit, client, finding, read, trace));
     return this.#rule(visit, client, finding, robots, trace);
   }
 
@@ -188,10 +209,11 @@ export class Gate {
     const robots = found?.answer;
     if (trace) Object.assign(trace, { finding, robots: found });
     const address = this.#rules.readsAddress ? client.address : undefined;
-    const facts = { visit, address, identity, reason, claim, robots, crawlDelay: found?.crawlDelay };
-    const { rule, action, pace, upstream } = this.#rules.decide(facts, trace?.rules);
+    const renders = finding.claim?.renders;
+    const facts = { visit, address, identity, reason, claim, renders, robots, crawlDelay: found?.crawlDelay };
+    const { rule, action, pace, asset, upstream } = this.#rules.decide(facts, trace?.rules);
     const crawler = identity === 'verified' ? claim?.id : undefined;
-    return { identity, reason, crawler, claim: claim?.id, rule, action, pace, upstream, robots };
+    return { identity, reason, crawler, claim: claim?.id, rule, action, pace, asset, upstream, robots };
   }
 
   #openStore({ store, storePrefix }: Policy): SharedStore | MemoryStore {
@@ -211,6 +233,11 @@ export class Gate {
   }
 
   #newIdentifier(policy: Policy): Identifier {
-    return new Identifier(policy, this.log, { dns: this.dns, feeds: this.feeds, signatures: this.#signatures });
+    const { dns, feeds, blindness } = this;
+    return new Identifier(policy, this.log, { dns, feeds, blindness, signatures: this.#signatures });
   }
+}
+
+function trustOf({ trustedProxies, clientIpHeader, proxySecret, cloudflareZones }: Policy): unknown[] {
+  return [trustedProxies, clientIpHeader, proxySecret, cloudflareZones];
 }

@@ -1,3 +1,4 @@
+import { now } from './clock.ts';
 import type { Logger, VisitRecord } from './model.ts';
 
 const REPEAT_AFTER = 60_000;
@@ -12,11 +13,11 @@ export function throttled(log: Logger): Logger {
     (level: keyof Logger) =>
     (fields: object, message: string): void => {
       const last = said.get(message);
-      if (last && Date.now() - last.at < REPEAT_AFTER) {
+      if (last && now() - last.at < REPEAT_AFTER) {
         last.suppressed++;
         return;
       }
-      said.set(message, { at: Date.now(), suppressed: 0 });
+      said.set(message, { at: now(), suppressed: 0 });
       log[level](last?.suppressed ? { ...fields, suppressed: last.suppressed } : fields, message);
     };
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };

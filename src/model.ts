@@ -65,12 +65,23 @@ const reasons = {
     text: 'the client address is that of a CDN which is not trusted',
     passing: true,
   },
+  'address-worker': {
+    identity: 'inconclusive',
+    text: "the request came through a Cloudflare Worker of another zone, which can choose the client's address",
+    passing: true,
+  },
 
   'no-method': { identity: 'unverifiable', text: 'the crawler offers no way to check this request' },
   'miss-proves-nothing': {
     identity: 'unverifiable',
     text: 'no proof, but this crawler also comes from unlisted addresses',
   },
+  'no-answer': {
+    identity: 'unverifiable',
+    text: 'the check got no answer, and this crawler also comes from unlisted addresses',
+    passing: true,
+  },
+  'other-pool': { identity: 'unverifiable', text: 'the address belongs to another crawler of the same operator' },
   'feeds-off': { identity: 'unverifiable', text: "fetchFeeds is off, so the crawler's list is not at hand" },
   'known-network-no-ptr': {
     identity: 'unverifiable',
@@ -81,8 +92,32 @@ const reasons = {
     text: "the address is in the crawler's known network but DNS gave no answer",
     passing: true,
   },
+  'reported-network': {
+    identity: 'unverifiable',
+    text: "the address is in a network reported to be the crawler's, and its name does not resolve",
+  },
   'feed-unavailable': { identity: 'unverifiable', text: "the crawler's list is missing or stale", passing: true },
   'resolver-broken': { identity: 'unverifiable', text: "the gate's own DNS resolver is not working", passing: true },
+  'resolver-unreliable': {
+    identity: 'unverifiable',
+    text: "the gate's own DNS resolver fails for a known address of this crawler too",
+    passing: true,
+  },
+  'proxy-unlisted': {
+    identity: 'unverifiable',
+    text: "a proxy that is not in trustedProxies hides the visitors' addresses",
+    passing: true,
+  },
+  'address-disputed': {
+    identity: 'unverifiable',
+    text: 'the headers of the proxy in front disagree about the client address',
+    passing: true,
+  },
+  'signature-unchecked': {
+    identity: 'unverifiable',
+    text: "the signature is the crawler's, but the gate cannot tell that it is for this site and this time",
+    passing: true,
+  },
   'check-error': { identity: 'unverifiable', text: 'the check itself failed', passing: true },
 } as const satisfies Record<string, Meaning>;
 
@@ -133,7 +168,13 @@ export interface Pace {
   /** How many requests may wait, per address. */
   readonly maxQueue: number;
   readonly status?: 429 | 503 | undefined;
-  readonly total?: { readonly concurrency?: number | undefined; readonly interval: number } | undefined;
+  readonly total?:
+    | {
+        readonly concurrency?: number | undefined;
+        readonly interval: number;
+        readonly claimsOnly?: boolean | undefined;
+      }
+    | undefined;
   /** `max` is the greatest factor by which the pace slows. */
   readonly backoff?: { readonly latency: number; readonly max: number } | undefined;
 }
@@ -155,6 +196,8 @@ export interface Ruling {
   readonly action: Action;
   /** Set exactly when the action is `pace`. */
   readonly pace: Pace | undefined;
+  /** Set where `pace` has no interval because a crawler is fetching the assets of a page that it renders. */
+  readonly asset?: boolean | undefined;
   /** The rule's own upstream, if the visit earned it. */
   readonly upstream: Upstream | undefined;
 }
@@ -192,6 +235,8 @@ export interface Observer {
   dns(result: DnsResult, milliseconds: number): void;
   /** The time to the origin's response headers. */
   origin(status: number, milliseconds: number): void;
+  /** A request that was refused before it could be judged. `cause` is from a closed set. */
+  badRequest(cause: string): void;
 }
 
 /** The part of pino's interface that the gate uses. */

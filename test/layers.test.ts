@@ -13,7 +13,7 @@ const LAYERS = [
   ['identity', 'policy', 'pacing'],
   ['config', 'net'],
   ['log', 'deadline', 'text'],
-  ['model'],
+  ['model', 'clock'],
 ];
 
 const partOf = (file) => file.split(/[/.]/)[0];

@@ -13,7 +13,9 @@ baiduspider:
     Baiduspider-video: [Baiduspider]
     Baiduspider-cpro: []
     Baiduspider-ads: []
+  renderTokens: [Baiduspider-render]
   domains: [baidu.com, baidu.jp]
+  canaries: [116.179.32.101]
   # Only blocks where a real PTR was seen. The rest of 180.76.0.0/16 may be rented out.
   networks:
     - 111.206.198.0/24
@@ -25,6 +27,22 @@ baiduspider:
     - 123.125.71.0/24
     - 180.76.15.0/24
     - 220.181.108.0/24
+  # From logs and unofficial lists. 36.110.199.0/24 is Baidu's fetch test, by one report.
+  reportedNetworks:
+    - 36.110.199.0/24
+    - 61.135.165.0/24
+    - 61.135.168.0/24
+    - 61.135.169.0/24
+    - 61.135.186.0/24
+    - 111.206.221.0/24
+    - 113.24.224.0/24
+    - 116.179.33.0/24
+    - 119.63.196.0/24
+    - 124.166.232.0/24
+    - 180.76.5.0/24
+    - 180.76.6.0/24
+    - 180.149.133.0/24
+    - 220.181.32.0/24
   note: Baidu publishes no list. 180.76.15.0/24 has reverse names but no forward records.
   sources: ["https://ziyuan.baidu.com/college/articleinfo?id=3457", hyperwatch/database, TeaOSLab/EdgeAPI]
 
@@ -63,6 +81,7 @@ sogou:
     Sogou Video Spider: [Sogou Video Spider, Sogou web spider]
     Sogou blog: [Sogou blog, Sogou web spider]
   domains: [sogou.com]
+  canaries: [49.7.20.129, 223.109.255.145]
   # Only blocks where a real PTR was seen.
   networks:
     - 49.7.20.0/24
@@ -73,6 +92,25 @@ sogou:
     - 123.125.109.0/24
     - 123.183.224.0/24
     - 223.109.255.0/24
+  # From logs and unofficial lists.
+  reportedNetworks:
+    - 36.110.147.0/24
+    - 49.7.116.0/24
+    - 49.7.117.0/24
+    - 61.135.189.0/24
+    - 106.38.241.0/24
+    - 106.120.173.0/24
+    - 111.202.100.0/24
+    - 111.202.101.0/24
+    - 111.202.103.0/24
+    - 112.86.225.0/24
+    - 121.229.156.0/24
+    - 123.126.68.0/24
+    - 123.126.113.0/24
+    - 218.30.103.0/24
+    - 220.181.124.0/24
+    - 220.181.125.0/24
+    - 223.109.252.0/24
   note: Sogou publishes no list. Its browser and its search app claim nothing.
   sources: [hyperwatch/database, CIDRAM/CIDRAM, fisharebest/webtrees, TeaOSLab/EdgeAPI]
 
@@ -98,7 +136,10 @@ sogou:
     - 180.153.234.0/24
     - 180.153.236.0/24
     - 180.163.220.0/24
-  note: 360 says that reverse DNS does not work for it. The ranges are the 24 /24s around its published addresses.
+  conclusive: false
+  note: >-
+    360 says that reverse DNS does not work for it. The ranges are the 24 /24s around its published addresses. Only a new
+    release can refresh them, so a miss proves nothing.
   sources: ["https://www.so.com/help/spider_ip.html", hyperwatch/hyperwatch, SamWaf]
 
 yisouspider:

@@ -11,7 +11,9 @@ googlebot:
     Googlebot-Image: [Googlebot-Image, Googlebot]
     Googlebot-Video: [Googlebot-Video, Googlebot]
     Googlebot-News: [Googlebot-News, Googlebot]
+  renderTokens: [Googlebot]
   domains: [googlebot.com]
+  canaries: [66.249.66.1]
   feeds: [https://developers.google.com/static/crawling/ipranges/common-crawlers.json]
   sources: [hyperwatch/database, arcjet/well-known-bots, AnTheMaker/GoodBots]
 
@@ -21,6 +23,7 @@ google-inspection:
   kind: search
   userAgents: [Google-InspectionTool]
   robotsTokens: [Google-InspectionTool, Googlebot]
+  renderTokens: [Google-InspectionTool]
   domains: [googlebot.com]
   feeds: [https://developers.google.com/static/crawling/ipranges/common-crawlers.json]
   sources: [hyperwatch/database, arcjet/well-known-bots]
@@ -58,6 +61,7 @@ adsbot-google:
   variants:
     AdsBot-Google-Mobile: [AdsBot-Google-Mobile, "!*"]
   domains: [rate-limited-proxy-*.google.com]
+  canaries: [66.249.90.77]
   feeds: [https://developers.google.com/static/crawling/ipranges/special-crawlers.json]
   sources: [hyperwatch/database, arcjet/well-known-bots, sefinek/known-bots-ip-whitelist]
 
@@ -109,10 +113,9 @@ google-agent:
   operator: Google
   kind: user-fetch
   userAgents: [Google-Agent]
-  domains: [google-proxy-*.google.com]
-  unnamed: any
   feeds: [https://developers.google.com/static/crawling/ipranges/user-triggered-agents.json]
   signatureAgents: [https://agent.bot.goog]
+  note: Its reverse DNS names are those of Google's other fetchers too, so they do not prove it.
   sources:
     [
       "https://developers.google.com/crawling/docs/crawlers-fetchers/google-user-triggered-fetchers",
@@ -127,7 +130,9 @@ bingbot:
   robotsTokens: [bingbot]
   variants:
     msnbot: [msnbot, bingbot]
+  renderTokens: [bingbot]
   domains: [search.msn.com]
+  canaries: [157.55.39.1]
   feeds: [https://www.bing.com/toolbox/bingbot.json]
   sources: [hyperwatch/database, arcjet/well-known-bots, CIDRAM/CIDRAM]
 

@@ -45,7 +45,9 @@ yandexbot:
     YandexWebmaster: []
     YaDirectFetcher: []
     yandex.com/bots: []
+  renderTokens: [YandexRenderResourcesBot]
   domains: [yandex.ru, yandex.net, yandex.com]
+  canaries: [5.45.207.71]
   sources: [hyperwatch/database, alaz/legitbot, CIDRAM/CIDRAM, arcjet/well-known-bots]
 
 applebot:
@@ -54,6 +56,7 @@ applebot:
   kind: search
   userAgents: [Applebot]
   robotsTokens: [Applebot, Googlebot]
+  renderTokens: [Applebot]
   domains: [applebot.apple.com]
   feeds: [https://search.developer.apple.com/applebot.json]
   sources: [hyperwatch/database, arcjet/well-known-bots, CIDRAM/CIDRAM]

@@ -10,3 +10,5 @@ upstream: http://127.0.0.1:3000
 # Cloudflare adds the visitor's address to X-Forwarded-For. Whoever goes round Cloudflare is judged by their own.
 # With nginx or a Cloudflare Tunnel on this machine in between, add: loopback
 trustedProxies: [cloudflare]
+# If a Worker of yours fetches this server under a name of another zone, list the Worker's zone:
+# cloudflareZones: [example.workers.dev]

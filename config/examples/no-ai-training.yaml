@@ -9,8 +9,8 @@ listen: 8080
 upstream: http://127.0.0.1:3000
 
 rules:
-  # Bytespider (Toutiao's search) and CCBot (Common Crawl) also gather training data, so this refuses them.
-  # To keep one, write: when: { kind: ai-training, not: { crawler: bytespider } }
+  # Bytespider gathers training data too, but it is also Toutiao's search crawler, so it passes where it is verified.
+  # To refuse it all the same, take out the `not`. CCBot (Common Crawl) is refused.
   - name: no-training
-    when: { kind: ai-training }
+    when: { kind: ai-training, not: { kind: search } }
     action: deny

@@ -12,7 +12,7 @@ upstream: http://127.0.0.1:8923 # Anubis
 
 rules:
   - name: no-training
-    when: { kind: ai-training }
+    when: { kind: ai-training, not: { kind: search } }
     action: deny
 
   # Baiduspider and Sogou keep their built-in pace. Answers that come this way are marked Cache-Control: private.
@@ -20,3 +20,10 @@ rules:
     when: { identity: verified }
     action: allow
     upstream: http://127.0.0.1:3000 # the site
+
+  # A claim to be one of these is unverifiable only in the engine's own network, or through a fault on this side, such
+  # as broken DNS. A challenge would then take the site out of the index. Add no crawler whose fakes are unverifiable.
+  - name: round-anubis-unproved
+    when: { identity: unverifiable, crawler: [baiduspider, sogou, googlebot, bingbot, yandexbot] }
+    action: allow
+    upstream: http://127.0.0.1:3000

@@ -19,6 +19,10 @@ export class DnsServer {
   readonly queries: string[] = [];
   /** Applies to every question. */
   outage: Fault | undefined;
+  /** Sees each question first. It may give a fault, or records of the type that was asked for. */
+  intercept: ((type: string, name: string) => Fault | string[] | undefined) | undefined;
+  /** In seconds. 0 keeps a client's own cache out of the picture. */
+  ttl = 0;
   readonly #records = new Map<string, { type: 'PTR' | 'A' | 'AAAA'; data: string }[]>();
   readonly #faults = new Map<string, Fault>();
   readonly #socket = createSocket({ type: 'udp4', recvBufferSize: 4 << 20 });
@@ -79,15 +83,21 @@ export class DnsServer {
   #answer({ name, type }: Question): { flags: number; answers: Answer[] } | undefined {
     const key = name.toLowerCase();
     if (this.queries.push(`${type} ${key}`) > 200_000) this.queries.splice(0, 100_000);
-    const records = this.#records.get(key);
-    const fault = this.outage ?? this.#faults.get(key) ?? (records ? undefined : 'nxdomain');
+    const forced = this.intercept?.(type, key);
+    const records = Array.isArray(forced)
+      ? forced.map((data) => ({ type: type as 'A', data }))
+      : this.#records.get(key);
+    const fault =
+      (typeof forced === 'string' ? forced : undefined) ??
+      this.outage ??
+      this.#faults.get(key) ??
+      (records ? undefined : 'nxdomain');
     if (fault === 'silence') return undefined;
     const flags = dnsPacket.RECURSION_DESIRED | dnsPacket.RECURSION_AVAILABLE;
     if (fault) return { flags: flags | RESPONSE_CODES[fault], answers: [] };
-    // A lifetime of 0 keeps the client library's own cache out of the picture.
     const answers = (records ?? [])
       .filter((record) => record.type === type)
-      .map((record) => ({ ...record, name, ttl: 0 }));
+      .map((record) => ({ ...record, name, ttl: this.ttl }));
     return { flags, answers };
   }
 }

@@ -1,5 +1,5 @@
 # The gate as a sidecar: the Service points at the gate, and the gate at the site on loopback.
-# Put in your two images. Needs Kubernetes 1.30, for the preStop sleep.
+# Put in your two images and the ingress controller's range. Needs Kubernetes 1.30, for the preStop sleep.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -7,7 +7,9 @@ metadata:
 data:
   spidergate.yaml: |
     upstream: http://127.0.0.1:3000
-    trustedProxies: [private] # the ingress controller; narrow this to its range
+    # Put in the range of the ingress controller's pods. It must take in no node's address: a visitor
+    # can arrive under one of those, and its own X-Forwarded-For would then be believed.
+    trustedProxies: [10.42.255.0/28]
     stateDir: /var/lib/spidergate
     admin:
       listen: 9091

@@ -22,8 +22,7 @@ export class Door {
     visit: NodeVisit,
     onPass: (passage: NodePassage) => void,
   ): void {
-    if (visit.fault) answer(response, 400, `Bad request. ${visit.fault}\n`);
-    else new NodePassage(this, request, response, visit, onPass).begin();
+    new NodePassage(this, request, response, visit, onPass).begin();
   }
 
   /** Answers all who wait or are tarpitted, so that the server can close. */
@@ -52,6 +51,16 @@ export class NodePassage extends Passage<NodeVisit> {
     this.response = response;
     this.#tarpit = door.tarpit;
     this.#onPass = onPass;
+  }
+
+  override begin(): void {
+    const { fault, peer } = this.visit;
+    if (!fault) {
+      super.begin();
+      return;
+    }
+    this.gate.noteBadRequest(400, fault.cause, peer);
+    this.answer(400, fault.text);
   }
 
   protected override pass(): void {

@@ -35,7 +35,9 @@ export function createGate(options: GateOptions = {}): Spidergate {
     },
     async decide(input) {
       const visit = visitOf(input);
-      const { identity, reason, crawler, claim, rule, action } = await gate.decide(visit, gate.clients.resolve(visit));
+      const client = gate.clients.resolve(visit);
+      gate.blindness.note(visit, client);
+      const { identity, reason, crawler, claim, rule, action } = await gate.decide(visit, client);
       return { identity, reason, crawler, claim, rule, action };
     },
     close() {

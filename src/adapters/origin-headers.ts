@@ -3,6 +3,7 @@ import type { Verdict, Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
 import type { Client } from '../net/client.ts';
 import { ADDRESS_HEADERS, syntaxOf } from '../net/forwarded.ts';
+import { LOOPBACK, PRIVATE } from '../net/ranges.ts';
 import { byName, HOP_BY_HOP, namedInConnection, without } from './header-names.ts';
 
 /** Headers that some server, framework or CDN reads as the client's address. */
@@ -57,6 +58,7 @@ type Role =
   | 'user-agent'
   | 'forwarded'
   | 'x-real-ip'
+  | 'x-forwarded-for'
   | 'x-forwarded-proto'
   | 'x-forwarded-host';
 
@@ -66,12 +68,13 @@ const OWN_ROLES = [
   'user-agent',
   'forwarded',
   'x-real-ip',
+  'x-forwarded-for',
   'x-forwarded-proto',
   'x-forwarded-host',
 ] as const;
 
-/** The gate writes the first two itself, answers Expect, and sends no request trailers. */
-const REPLACED = new Set(['host', 'x-forwarded-for', 'expect', 'trailer']);
+/** The gate writes Host itself, answers Expect, and sends no request trailers. */
+const REPLACED = new Set(['host', 'expect', 'trailer']);
 
 /** CGI and its heirs give `X_Real_IP`, `X.Real.IP` and `X-Real-IP` one and the same variable. */
 function fold(name: string): string {
@@ -105,7 +108,8 @@ function rolesOf(policy: Policy): (name: string) => Role {
   return roles;
 }
 
-function namesClient(name: string, value: string, address: Address): boolean {
+function namesClient(name: string, value: string, address: Address | undefined): boolean {
+  if (!address) return false;
   return value === address.text || syntaxOf(name.toLowerCase()).parse(value)?.value === address.value;
 }
 
@@ -124,17 +128,40 @@ function forwardedFor(header: string, address: Address): string {
   return [typeof address.value === 'number' ? `for=${address.text}` : `for="[${address.text}]"`, ...details].join(';');
 }
 
+/**
+ * How much of what the peer says about the client reaches the origin. None of it proves anything to the gate.
+ * - `trusted`: the peer is in `trustedProxies`, and the gate passes on the client that it found.
+ * - `local`: the policy names no proxy, and the peer is on this machine. The origin gets what it would without the gate.
+ * - `private`: the policy names no proxy, and the peer has a private address. It may be a proxy, or it may be Docker's
+ *   port proxy with anyone behind it, so the gate acts as one more proxy in a chain.
+ * - `client`: the peer is the client.
+ */
+type Peer = 'trusted' | 'local' | 'private' | 'client';
+
+function peerOf(visit: Visit, { address, trustedPeer }: Client, { trustedProxies, proxySecret }: Policy): Peer {
+  if (trustedPeer) return 'trusted';
+  if (trustedProxies.length > 0 || proxySecret) return 'client';
+  if (address ? LOOPBACK.has(address) : visit.peer === undefined) return 'local';
+  return address && PRIVATE.has(address) ? 'private' : 'client';
+}
+
+const joined = (list: string | undefined, value: string): string => (list ? `${list}, ${value}` : value);
+
 /** What the origin gets: a flat list of names and values, in the client's order and spelling, then the gate's own. */
 export function originHeaders(
   rawHeaders: readonly string[],
   visit: Visit,
-  { address, trustedPeer }: Client,
+  client: Client,
   verdict: Verdict,
   policy: Policy,
 ): string[] {
+  const { address, pseudoAddress } = client;
+  const peer = peerOf(visit, client, policy);
+  const trusted = peer === 'trusted';
   const roles = rolesOf(policy);
   const headers = visit.host === '' ? [] : ['Host', visit.host];
   let named: Set<string> | undefined;
+  let chain: string | undefined;
   let proto: string | undefined;
   let host: string | undefined;
   let hasUserAgent = false;
@@ -144,48 +171,45 @@ export function originHeaders(
   for (let i = 0; i < rawHeaders.length; i += 2) {
     const name = rawHeaders[i] as string;
     const value = rawHeaders[i + 1] as string;
-    switch (roles(name)) {
-      case 'plain':
-      case 'content-length':
-        headers.push(name, value);
-        break;
-      case 'user-agent':
-        if (!hasUserAgent) headers.push(name, visit.userAgent);
-        hasUserAgent = true;
-        break;
-      case 'connection':
-        named = namedInConnection(value, named);
-        break;
-      case 'x-forwarded-proto':
-        if (trustedPeer) proto = proto ? `${proto}, ${value}` : value;
-        break;
-      case 'x-forwarded-host':
-        if (trustedPeer) host = host ? `${host}, ${value}` : value;
-        break;
-      case 'from-proxy':
-        if (trustedPeer) headers.push(name, value);
-        break;
-      case 'address':
-        if (address && namesClient(name, value, address)) headers.push(name, value);
-        break;
-      case 'x-real-ip':
-        if (hasRealIp || !address || !(trustedPeer || namesClient(name, value, address))) break;
-        headers.push(name, address.text);
-        hasRealIp = true;
-        break;
-      case 'forwarded':
-        if (hasForwarded || !address || !(trustedPeer || isFor(value, address))) break;
-        headers.push(name, trustedPeer ? forwardedFor(visit.header('forwarded') ?? '', address) : value);
-        hasForwarded = true;
-        break;
+    const role = roles(name);
+    if (role === 'plain' || role === 'content-length') {
+      headers.push(name, value);
+    } else if (role === 'user-agent') {
+      if (!hasUserAgent) headers.push(name, visit.userAgent);
+      hasUserAgent = true;
+    } else if (role === 'connection') {
+      named = namedInConnection(value, named);
+    } else if (peer === 'local') {
+      if (role !== 'dropped' && (role !== 'address' || /^[a-z\d-]+$/i.test(name))) headers.push(name, value);
+    } else if (role === 'x-forwarded-for') {
+      if (peer === 'private') chain = joined(chain, value);
+    } else if (role === 'x-forwarded-proto') {
+      if (trusted || peer === 'private') proto = joined(proto, value);
+    } else if (role === 'x-forwarded-host') {
+      if (trusted) host = joined(host, value);
+    } else if (role === 'from-proxy') {
+      if (trusted) headers.push(name, value);
+    } else if (role === 'address') {
+      if (namesClient(name, value, address) || namesClient(name, value, pseudoAddress)) headers.push(name, value);
+    } else if (role === 'x-real-ip' && address && !hasRealIp && (trusted || namesClient(name, value, address))) {
+      headers.push(name, address.text);
+      hasRealIp = true;
+    } else if (role === 'forwarded' && address && !hasForwarded && (trusted || isFor(value, address))) {
+      headers.push(name, trusted ? forwardedFor(visit.header('forwarded') ?? '', address) : value);
+      hasForwarded = true;
     }
   }
 
   const kept = named ? withoutNamed(headers, named, roles) : headers;
-  if (address) kept.push('X-Forwarded-For', address.text);
-  kept.push('X-Forwarded-Proto', proto || (visit.secure ? 'https' : 'http'));
-  host ||= visit.host;
-  if (host) kept.push('X-Forwarded-Host', host);
+  if (peer !== 'local') {
+    if (address) kept.push('X-Forwarded-For', joined(chain, address.text));
+    kept.push('X-Forwarded-Proto', proto || (visit.secure ? 'https' : 'http'));
+    host ||= visit.host;
+    if (host) kept.push('X-Forwarded-Host', host);
+  } else if (visit.secure && visit.header('x-forwarded-proto') === undefined) {
+    // The gate has ended TLS, which the origin cannot see for itself.
+    kept.push('X-Forwarded-Proto', 'https');
+  }
   kept.push('X-Spidergate-Identity', verdict.identity);
   if (verdict.crawler !== undefined) kept.push('X-Spidergate-Crawler', verdict.crawler);
   return kept;

@@ -1,3 +1,4 @@
+import { now, toEpoch } from '../clock.ts';
 import type { Gate } from '../gate.ts';
 import type { Decision, Pace, Visit } from '../model.ts';
 import type { Client } from '../net/client.ts';
@@ -16,6 +17,7 @@ export abstract class Passage<V extends Visit = Visit> {
   #turn: Turn | undefined = undefined;
   #state: 'waiting' | 'passed' | 'refused' | 'ended' = 'waiting';
   #arrived = 0;
+  #awaitsEnd = false;
   #wait = 0;
 
   constructor(gate: Gate, visit: V, client: Client = gate.clients.resolve(visit)) {
@@ -31,7 +33,7 @@ export abstract class Passage<V extends Visit = Visit> {
 
   /** Whether the gate needs to hear when the response ends: to free a slot, or to record the visit. */
   get awaitsEnd(): boolean {
-    return this.#arrived !== 0;
+    return this.#awaitsEnd;
   }
 
   /** Hands the request on. Whoever takes it calls `ended`, at least where `awaitsEnd`. */
@@ -42,15 +44,16 @@ export abstract class Passage<V extends Visit = Visit> {
   protected abstract watchClient(): void;
 
   begin(): void {
+    this.gate.blindness.note(this.visit, this.client);
     const decision = this.gate.decide(this.visit, this.client);
     if (decision instanceof Promise) {
-      this.#arrived = Date.now();
+      this.#follow();
       this.watchClient();
       decision
         .then((decided) => this.#carryOut(decided))
         .catch((error) => this.gate.log.error({ err: error }, 'a request could not be handled'));
     } else {
-      if (this.gate.records(decision)) this.#arrived = Date.now();
+      if (this.gate.records(decision)) this.#follow();
       this.#carryOut(decision);
     }
   }
@@ -70,8 +73,13 @@ export abstract class Passage<V extends Visit = Visit> {
     if (state === 'ended') return;
     this.#state = 'ended';
     this.#turn?.release();
-    if (state === 'waiting' && this.#turn) this.#wait = Date.now() - this.#arrived;
+    if (state === 'waiting' && this.#turn) this.#wait = now() - this.#arrived;
     this.#record(status, bytes, state === 'refused');
+  }
+
+  #follow(): void {
+    this.#awaitsEnd = true;
+    this.#arrived = now();
   }
 
   #record(status: number, bytes: number, refused: boolean): void {
@@ -79,7 +87,7 @@ export abstract class Passage<V extends Visit = Visit> {
     if (!decision || !this.awaitsEnd) return;
     const address = this.client.address?.text;
     this.gate.record({
-      time: this.#arrived,
+      time: toEpoch(this.#arrived),
       address,
       visit: this.visit,
       decision,
@@ -95,7 +103,7 @@ export abstract class Passage<V extends Visit = Visit> {
     if (this.#state === 'ended') this.#record(0, 0, false);
     else if (decision.action === 'allow' || this.gate.policy.mode === 'observe') this.#pass();
     else if (decision.pace) this.#queue(decision, decision.pace);
-    else this.#refuse(refusalOf(decision), decision.action === 'tarpit');
+    else this.#refuse(refusalOf(decision, this.gate.policy), decision.action === 'tarpit');
   }
 
   #queue(decision: Decision, pace: Pace): void {
@@ -103,7 +111,7 @@ export abstract class Passage<V extends Visit = Visit> {
     const turn = gate.pacer.enter(gate.laneOf(decision, this.client), pace, (result) => {
       this.#wait = result.wait;
       if (result.granted) this.#pass();
-      else this.#refuse(tooEarly(decision, result.retryAfter), false);
+      else this.#refuse(tooEarly(decision, gate.policy, result.retryAfter), false);
     });
     this.#turn = turn;
     // The pacer may have settled, and the response even ended, before `enter` returned.

@@ -1,3 +1,4 @@
+import type { Policy } from '../config/schema.ts';
 import { FIXES } from '../identity/deployment-hints.ts';
 import { type Decision, REASONS } from '../model.ts';
 
@@ -22,18 +23,27 @@ const SELF_TEST =
   "If you are testing with a crawler's User-Agent, as with curl -A Baiduspider, this refusal is expected: " +
   'your address is not that of the crawler. The real crawler is recognised by its address.\n';
 
+/** CloudFront keeps a 503 for ten seconds despite `no-store`, and serves it to people. It keeps no 429. */
+function unlessCached(status: 429 | 503, { trustedProxies }: Policy): 429 | 503 {
+  return trustedProxies.includes('cloudfront') ? 429 : status;
+}
+
 /** For `deny`, `tarpit` and `defer`. */
-export function refusalOf(decision: Decision): Refusal {
+export function refusalOf(decision: Decision, policy: Policy): Refusal {
   const { action, identity, reason, rule } = decision;
   const unproved = identity === 'spoofed' || REASONS[reason].passing;
   const why = unproved ? whyNotVerified(decision) : `This site's policy does not let this request in (rule ${rule}).\n`;
   if (action === 'defer')
-    return { status: 503, text: `Please try again later. ${why}`, retryAfter: RETRY_DEFERRED_AFTER };
+    return {
+      status: unlessCached(503, policy),
+      text: `Please try again later. ${why}`,
+      retryAfter: RETRY_DEFERRED_AFTER,
+    };
   return { status: 403, text: `Forbidden. ${why}${identity === 'spoofed' ? SELF_TEST : ''}`, retryAfter: undefined };
 }
 
 /** For a paced request that got no turn. */
-export function tooEarly({ pace, claim = '' }: Decision, retryAfter: number): Refusal {
-  const status = pace?.status ?? (SLOWED_BY_503.has(claim) ? 503 : 429);
+export function tooEarly({ pace, claim = '' }: Decision, policy: Policy, retryAfter: number): Refusal {
+  const status = unlessCached(pace?.status ?? (SLOWED_BY_503.has(claim) ? 503 : 429), policy);
   return { status, text: `Too many requests. Please try again in ${retryAfter} s.\n`, retryAfter };
 }

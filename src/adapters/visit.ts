@@ -10,6 +10,18 @@ const SLASH = 47;
 /** The third character of X-Spidergate-*, and of few other names. */
 const LETTER_S = 115;
 
+/** Why a request cannot be judged. `cause` names it in the log and the metrics. */
+export interface Fault {
+  readonly cause: string;
+  readonly text: string;
+}
+
+const TOO_MANY_HEADERS: Fault = { cause: 'too-many-headers', text: 'Bad request. The request has too many headers.\n' };
+const REPEATED_HOST: Fault = {
+  cause: 'repeated-host',
+  text: 'Bad request. The request has more than one Host header.\n',
+};
+
 /** Takes a lower-case `name`. Most headers differ from it in length or first letter, and are not lower-cased at all. */
 function isNamed(header: string, name: string): boolean {
   if (header.length !== name.length || (header.charCodeAt(0) | 32) !== (name.charCodeAt(0) | 32)) return false;
@@ -29,8 +41,7 @@ export class NodeVisit implements Visit {
   /** The target or HTTP/2 names another host than the Host header does. */
   readonly overridesHost: boolean;
   readonly hasVerdictHeader: boolean;
-  /** Why the request cannot be judged, if it cannot. */
-  readonly fault: string | undefined;
+  readonly fault: Fault | undefined;
   readonly #rawHeaders: readonly string[];
 
   constructor(request: IncomingMessage, target: string = request.url ?? '/') {
@@ -40,14 +51,14 @@ export class NodeVisit implements Visit {
     let userAgent: string | undefined;
     let repeatsUserAgent = false;
     let hasVerdictHeader = false;
-    let fault = rawHeaders.length >= 2 * MAX_HEADERS ? 'The request has too many headers.' : undefined;
+    let fault = rawHeaders.length >= 2 * MAX_HEADERS ? TOO_MANY_HEADERS : undefined;
     for (let i = 0; i < rawHeaders.length; i += 2) {
       const name = rawHeaders[i] as string;
       if (name.length === 10 && (name === 'User-Agent' || isNamed(name, 'user-agent'))) {
         repeatsUserAgent = userAgent !== undefined;
         userAgent = repeatsUserAgent ? `${userAgent}, ${rawHeaders[i + 1]}` : rawHeaders[i + 1];
       } else if (name.length === 4 && (name === 'Host' || isNamed(name, 'host'))) {
-        if (host !== undefined) fault = 'The request has more than one Host header.';
+        if (host !== undefined) fault = REPEATED_HOST;
         host = rawHeaders[i + 1];
       } else if (name.length === 10 && name === ':authority') {
         authority = rawHeaders[i + 1];

@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { loadPolicy } from '../config/load.ts';
 import { environmentOverrides, listItems, type Override } from '../config/overrides.ts';
 import type { Policy } from '../config/schema.ts';
 import { printable } from '../text.ts';
 
-const DEFAULT_FILE = 'spidergate.yaml';
+const DEFAULT_FILES = ['spidergate.yaml', 'spidergate.yml'];
 
 export interface PolicyFlags {
   readonly config?: string;
@@ -17,7 +17,21 @@ export interface PolicyFlags {
 }
 
 export function policyFileOf({ config }: PolicyFlags): string | undefined {
-  return config ?? (process.env.SPIDERGATE_CONFIG || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined));
+  return config ?? (process.env.SPIDERGATE_CONFIG || defaultFile());
+}
+
+/** A policy that is passed over would leave the built-in one in force, which enforces. So near misses count too. */
+function defaultFile(): string | undefined {
+  const exact = DEFAULT_FILES.find(existsSync);
+  if (exact) return exact;
+  try {
+    return readdirSync('.')
+      .sort()
+      .find((name) => /^spidergate\.ya?ml(\.txt)?$/i.test(name));
+  } catch {
+    // A service may run in a folder that it cannot list.
+    return undefined;
+  }
 }
 
 /** Flags override variables, which override the file. */

@@ -9,6 +9,7 @@ import { Rules } from '../policy/rules.ts';
 import { printable } from '../text.ts';
 import { type PolicyFlags, policyFileOf, policyOf } from './common.ts';
 import { checkAccess } from './doctor/access.ts';
+import { checkBlindness } from './doctor/blindness.ts';
 import { checkDeployment } from './doctor/deployment.ts';
 import { error, skipped } from './doctor/finding.ts';
 import { checkOrigin, checkRuleUpstreams } from './doctor/origin.ts';
@@ -81,7 +82,8 @@ async function examine(clinic: Clinic, sites: readonly Site[], asked: Place): Pr
   const limit = pLimit(SITES_AT_ONCE);
   let done = 0;
   const progress = new Progress(() => `Checking… ${done} of ${sites.length} sites`);
-  const [resolver, feeds, ruleUpstreams, ownFile, ...ofSites] = await Promise.all([
+  const [blindness, resolver, feeds, ruleUpstreams, ownFile, ...ofSites] = await Promise.all([
+    checkBlindness(policy),
     checkResolver(gate),
     checkFeeds(gate),
     checkRuleUpstreams(clinic),
@@ -93,8 +95,21 @@ async function examine(clinic: Clinic, sites: readonly Site[], asked: Place): Pr
     ...ofSites.flat(),
     { check: 'robots', site: file, findings: ownFile },
     { check: 'policy', findings: [...checkAccess(clinic, sites), ...checkRules(clinic), ...ruleUpstreams] },
-    { check: 'deployment', findings: [...checkDeployment(gate, policy)] },
+    { check: 'deployment', findings: [blindness, ...checkDeployment(gate, policy)] },
   ];
+}
+
+/** What doctor needs before it can say that the site is well, if it lacks anything. */
+function omissionOf(sites: readonly Site[], asked: Place): string | undefined {
+  const needs = [
+    !asked.host &&
+      sites.some(({ named, label }) => !named && !label.startsWith('*')) &&
+      '--url https://www.example.com/',
+    sites.every(({ upstream }) => !upstream) && '--upstream http://127.0.0.1:3000',
+  ].filter(Boolean);
+  return needs.length > 0
+    ? `The site has not been checked as crawlers see it: run doctor ${needs.join(' ')}`
+    : undefined;
 }
 
 export async function run(_args: string[], flags: DoctorFlags): Promise<number> {
@@ -114,8 +129,9 @@ export async function run(_args: string[], flags: DoctorFlags): Promise<number> 
       .map((line) => error('policy-invalid', line, 'Correct it: the gate cannot start.'));
     return report([{ check: 'policy', findings }], flags.json);
   }
+  const sites = sitesOf(policy, asked, upstream);
   const sections = await withOfflineGate(policy, (gate) =>
-    examine({ gate, policy, rules: new Rules(policy), headers }, sitesOf(policy, asked, upstream), asked),
+    examine({ gate, policy, rules: new Rules(policy), headers }, sites, asked),
   );
-  return report(sections, flags.json);
+  return report(sections, flags.json, omissionOf(sites, asked));
 }

@@ -12,7 +12,7 @@ import { hanging, paint } from './terminal.ts';
 const FEED_PATIENCE = 3000;
 
 export const BROKEN_RESOLVER =
-  'The DNS resolver is broken: it gives no name for any of dns.canaries, so its silence proves nothing.';
+  'The DNS resolver is broken: it gives no true answer for any of dns.canaries, so its answers prove nothing.';
 export const RESOLVER_FIX =
   'Set dns.servers (or --dns-servers) to a resolver that does reverse look-ups, such as 223.5.5.5 or 1.1.1.1.';
 
@@ -41,7 +41,7 @@ export function feedProblem(gate: Gate, source: string): string | undefined {
 }
 
 export interface ListCheck {
-  readonly list: 'ranges' | 'networks' | 'feed';
+  readonly list: 'ranges' | 'networks' | 'reportedNetworks' | 'feed';
   readonly source?: string;
   /** Null if the list is not at hand. */
   readonly listed: boolean | null;
@@ -50,11 +50,14 @@ export interface ListCheck {
 
 /** Looks addresses up in one crawler's lists. */
 export function listChecker(gate: Gate, crawler: Crawler): (address: Address) => ListCheck[] {
-  const fixed = (['ranges', 'networks'] as const)
+  const fixed = (['ranges', 'networks', 'reportedNetworks'] as const)
     .filter((list) => crawler[list].length > 0)
     .map((list) => ({ list, set: new RangeSet(crawler[list]) }));
   return (address) => [
-    ...fixed.map(({ list, set }) => ({ list, listed: set.has(address) })),
+    // Reported networks are worth a line only where they make a difference.
+    ...fixed
+      .map(({ list, set }) => ({ list, listed: set.has(address) }))
+      .filter(({ list, listed }) => listed || list !== 'reportedNetworks'),
     ...crawler.feeds.map((source) => ({
       list: 'feed' as const,
       source: shownSource(source),
@@ -69,6 +72,7 @@ export function listRows(checks: readonly ListCheck[], { name }: Crawler): Row[]
     const where = listed ? 'in' : 'not in';
     if (list === 'ranges') return ['Ranges', printable(`${where} the ranges of ${name}`)];
     if (list === 'networks') return ['Networks', printable(`${where} a known network of ${name}`)];
+    if (list === 'reportedNetworks') return ['Networks', printable(`in a network reported to be of ${name}`)];
     return ['Feed', printable(error ? `not read (${error}): ${source}` : `${where} ${source}`)];
   });
 }

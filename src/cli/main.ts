@@ -28,7 +28,7 @@ function command(name: string, description: string, load: Loader): Command {
   const added = program
     .command(name, { isDefault: name === 'serve' })
     .description(description)
-    .option('-c, --config <file>', 'the policy (default: spidergate.yaml, if there is one)')
+    .option('-c, --config <file>', 'the policy (default: spidergate.yaml or .yml, if there is one)')
     .option('--trusted-proxies <list>', 'proxies in front: addresses, ranges, loopback, private, cloudflare, …')
     .option('--dns-servers <list>', "resolvers to ask (default: the system's)")
     .action(async () => {

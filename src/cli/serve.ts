@@ -1,4 +1,5 @@
-import { statSync } from 'node:fs';
+import { isRecord } from '../config/expand.ts';
+import { readPolicyFile } from '../config/policy-file.ts';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
 import { policyWarnings } from '../config/warnings.ts';
@@ -9,6 +10,10 @@ import { messageOf } from '../text.ts';
 import { type PolicyFlags, policyFileOf, policyOf } from './common.ts';
 import { keepHeapSmall } from './heap.ts';
 import { UsageError } from './usage-error.ts';
+
+function hasKeys(data: unknown): boolean {
+  return isRecord(data) && Object.keys(data).length > 0;
+}
 
 export async function run([stray]: string[], flags: PolicyFlags): Promise<never> {
   if (stray) throw new UsageError(`unexpected ${JSON.stringify(stray)}: a command comes first, before its flags`);
@@ -35,7 +40,7 @@ export async function run([stray]: string[], flags: PolicyFlags): Promise<never>
     try {
       const next = policyOf(flags, file);
       // What a failed `render > spidergate.yaml` leaves. It is valid, and would drop the mode and the trusted proxies.
-      if (file && statSync(file).size === 0) throw new Error(`${file} is empty`);
+      if (file && !hasKeys(readPolicyFile(file).data)) throw new Error(`${file} is empty`);
       site.reload(next);
       adopt(site.gate.policy);
       log.info({ file, mode: next.mode }, 'policy reloaded');

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { KINDS } from '../model.ts';
-import { flag, list, range, readSecureUrl, someText, text, word } from './values.ts';
+import { address, flag, list, range, readSecureUrl, someText, text, word } from './values.ts';
 
 /** A suffix such as `baidu.com`, or one whose first label is a prefix: `rate-limited-proxy-*.google.com`. */
 const domain = text('a domain of two labels or more, such as crawl.example.com', (input) => {
@@ -27,8 +27,13 @@ const fields = z.strictObject({
     .record(someText, list(someText))
     .describe('More tokens that claim it, each with the robots.txt groups that it obeys in place of robotsTokens.'),
   personalTokens: list(someText).describe("Tokens of a form that runs on people's machines, and is never called fake."),
+  renderTokens: list(someText).describe('Those of its tokens that fetch a page with its assets, as a browser does.'),
   domains: list(domain).describe('Its reverse DNS names end in one of these.'),
+  canaries: list(address).describe("Addresses of its own that DNS confirms, to test the gate's resolver with."),
   networks: list(range).describe('Where it is known to crawl from. No proof, but excuses a missing DNS record.'),
+  reportedNetworks: list(range).describe(
+    'Where others say that it crawls from. A missing DNS record there makes it unverifiable.',
+  ),
   ranges: list(range).describe('Addresses that prove it.'),
   feeds: list(feed).describe('URLs or files that list addresses which prove it.'),
   signatureAgents: list(signatureAgent).describe('Origins whose Web Bot Auth keys prove it.'),
@@ -54,8 +59,11 @@ export function blankCrawler(id: string): Crawler {
     robotsTokens: [],
     variants: {},
     personalTokens: [],
+    renderTokens: [],
     domains: [],
+    canaries: [],
     networks: [],
+    reportedNetworks: [],
     ranges: [],
     feeds: [],
     signatureAgents: [],

@@ -1,7 +1,9 @@
 import { isOpenRange } from '../net/ranges.ts';
 import { loadCatalogue } from './catalogue.ts';
 import { isRecord } from './expand.ts';
+import { isOpenDomain } from './open-domains.ts';
 import { type Flaw, type Path, suggestion } from './problems.ts';
+import { defaultRuleName } from './rule-schema.ts';
 import type { Settings } from './schema.ts';
 
 /** What the schema cannot see, because it concerns several keys. */
@@ -28,9 +30,19 @@ function* ruleFlaws(data: Record<string, unknown>): Generator<Flaw> {
   const ownIds = Object.keys(recordOf(data.crawlers)).map((id) => id.toLowerCase());
   const ids = new Set([...loadCatalogue().keys(), ...ownIds]);
   const paces = new Set(['polite', 'none', ...Object.keys(recordOf(data.paces))]);
+  const names = new Set<string>();
   for (const [rule, path] of itemsOf(data.rules, ['rules'])) {
     const fields = recordOf(rule);
     const action = String(fields.action).toLowerCase();
+    const given = fields.name === undefined ? undefined : String(fields.name).trim();
+    const name = given ?? defaultRuleName(Number(path[1]));
+    const namePath = given === undefined ? path : [...path, 'name'];
+    if (/^builtin:/i.test(name)) yield { path: namePath, message: 'names that start with "builtin:" are taken' };
+    if (names.has(name)) {
+      const message = `an earlier rule is named ${JSON.stringify(name)} too, and logs could not tell them apart`;
+      yield { path: namePath, message };
+    }
+    names.add(name);
     yield* unknownCrawlers(fields.when, [...path, 'when'], ids);
     if (typeof fields.pace === 'string' && !paces.has(fields.pace)) {
       const message = `unknown pace ${JSON.stringify(fields.pace)}${suggestion(fields.pace, paces)}`;
@@ -78,6 +90,11 @@ function* crawlerFlaws(crawlers: Settings['crawlers']): Generator<Flaw> {
     if (!catalogue.has(id) && !entry.userAgents?.length && !entry.signatureAgents?.length) {
       const message = `unknown crawler: a new one needs userAgents or signatureAgents${suggestion(id, catalogue.keys())}`;
       yield { path: ['crawlers', id], message };
+    }
+    for (const [index, domain] of (entry.domains ?? []).entries()) {
+      if (!isOpenDomain(domain)) continue;
+      const message = `anyone can get a name under ${domain}, so it proves nothing: list the crawler's addresses in ranges`;
+      yield { path: ['crawlers', id, 'domains', index], message };
     }
     for (const [token, path] of tokensOf(entry)) {
       if (isBrowserToken(token)) {

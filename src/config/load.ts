@@ -7,9 +7,11 @@ import { expand, isRecord } from './expand.ts';
 import { applyOverride, type Override } from './overrides.ts';
 import { readPolicyFile } from './policy-file.ts';
 import { type Flaw, flawsOf, keyOf, listKnownKeys, type Path, PolicyError, type Problem } from './problems.ts';
+import { defaultRuleName } from './rule-schema.ts';
 import { type Policy, type PolicyInput, policySchema, SECRET_KEYS, type Settings } from './schema.ts';
 
-const POLITE = { concurrency: 1, interval: 3000 };
+/** A bare `action: pace` puts people under `polite` too, and a site's people must not share eight slots. */
+const POLITE = { concurrency: 1, interval: 3000, total: { concurrency: 8, interval: 0, claimsOnly: true } };
 
 /** Without its empty keys, so that it can be laid over the built-in values. */
 function given<T extends object>(fields: T): T {
@@ -45,7 +47,7 @@ function withBuiltIns(
     robots: { ...robots, file: robots.file && absolute(robots.file, 'robots.file') },
     crawlers,
     paces,
-    rules: settings.rules.map((rule, index) => ({ ...rule, name: rule.name ?? `rule-${index + 1}` })),
+    rules: settings.rules.map((rule, index) => ({ ...rule, name: rule.name ?? defaultRuleName(index) })),
     ownSources,
     templates,
   };

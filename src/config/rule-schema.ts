@@ -51,3 +51,7 @@ export const rule = z.strictObject({
 });
 
 export type Rule = z.output<typeof rule> & { name: string };
+
+export function defaultRuleName(index: number): string {
+  return `rule-${index + 1}`;
+}

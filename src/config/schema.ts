@@ -10,6 +10,9 @@ export type CdnName = (typeof CDN_NAMES)[number];
 const PROXY_NAMES = ['loopback', 'private', 'unix', ...CDN_NAMES] as const;
 export type TrustedProxy = Range | (typeof PROXY_NAMES)[number];
 
+/** Each has a name that resolves back to it. */
+export const DEFAULT_CANARIES: readonly string[] = ['8.8.8.8', '1.1.1.1'];
+
 const trustedProxy = v.value<TrustedProxy>(
   `an address, a CIDR range (up to /32 for IPv4, /128 for IPv6) or one of ${PROXY_NAMES.join(', ')}`,
   (input) => PROXY_NAMES.find((name) => name === input.toLowerCase()) ?? parseRange(input),
@@ -33,7 +36,11 @@ const pace = z.strictObject({
   maxQueue: v.count(0).prefault(100).describe('How many requests may wait, per crawler and address.'),
   status: paceStatus.optional().describe('Default: 503 for Baiduspider and Sogou, 429 for others.'),
   total: z
-    .strictObject({ concurrency: v.count(1).optional(), interval: v.duration.prefault('0s') })
+    .strictObject({
+      concurrency: v.count(1).optional(),
+      interval: v.duration.prefault('0s'),
+      claimsOnly: v.flag.optional().describe('true: visits that claim no crawler are not bound by this total.'),
+    })
     .optional()
     .describe('One budget for a crawler, over all its addresses.'),
   backoff: z
@@ -46,6 +53,10 @@ export const policySchema = z.strictObject({
   listen: v.listen.prefault(8080).describe('Where the gate listens.'),
   upstream: v.upstream.optional().describe('The site.'),
   hosts: z.record(v.hostPattern, v.upstream).prefault({}).describe('Other sites, by host name.'),
+  serverNames: v
+    .list(v.hostPattern)
+    .prefault([])
+    .describe("The site's names. With those of `hosts`, the names for which a signature counts."),
   tls: z.strictObject({ cert: v.someText, key: v.someText }).optional().describe('PEM files, to serve https.'),
   forwardAuth: v.word(['nginx', 'caddy', 'traefik']).optional().describe("Answer this proxy's questions."),
   mode: v.word(['enforce', 'observe']).prefault('enforce').describe('observe: pace and refuse nothing.'),
@@ -55,11 +66,15 @@ export const policySchema = z.strictObject({
     .strictObject({ header: v.headerName, value: v.someText })
     .optional()
     .describe('A header that a proxy must send as well as being trusted.'),
+  cloudflareZones: v.list(v.hostName).prefault([]).describe('Your own Cloudflare zones, whose Workers are believed.'),
   dns: z
     .strictObject({
       servers: v.list(v.dnsServer).prefault([]).describe("Default: the system's."),
       timeout: v.positiveDuration.prefault('2s').describe('For one whole check.'),
-      canaries: v.list(v.address).prefault(['8.8.8.8', '1.1.1.1']).describe('Addresses known to have a PTR.'),
+      canaries: v
+        .list(v.address)
+        .prefault([...DEFAULT_CANARIES])
+        .describe('Addresses known to have a PTR.'),
       maxInFlight: v.count(1).prefault(512).describe('Checks at once. Known networks have as many again.'),
       goodFor: v.positiveDuration.prefault('1d').describe('When a verified address is checked again.'),
       staleFor: v.positiveDuration.prefault('7d').describe('How long it stays verified while DNS fails.'),

@@ -121,6 +121,10 @@ function readHostPattern(input: string): string | undefined {
 const HOST_PATTERN = 'a host name with no scheme or port, such as blog.example.com or "*.example.com"';
 export const hostPattern: Value<string> = text(HOST_PATTERN, readHostPattern);
 
+export const hostName: Value<string> = text('a domain with no scheme, port or *, such as example.com', (input) =>
+  input.includes('*') ? undefined : readHostPattern(input),
+);
+
 export type Listen = { readonly text: string } & (
   | { readonly port: number; readonly host?: string }
   | { readonly path: string }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { forwardAuthWarnings } from './forward-auth-warnings.ts';
 import type { Policy } from './schema.ts';
-import { mentions } from './traits.ts';
+import { mentions, serverNamesOf } from './traits.ts';
 
 /** What is allowed, but probably not what its author meant. */
 export function policyWarnings(policy: Policy): string[] {
@@ -17,6 +17,14 @@ export function policyWarnings(policy: Policy): string[] {
   }
   if (policy.robots.mode === 'off' && policy.rules.some(({ when }) => mentions(when, 'robots'))) {
     warnings.push('a rule tests `robots`, but robots.mode is off, so that condition never holds');
+  }
+  const hasOwnAgent = [...policy.crawlers.values()].some(({ signatureAgents }) =>
+    signatureAgents.some((agent) => policy.ownSources.has(agent)),
+  );
+  if (hasOwnAgent && serverNamesOf(policy).size === 0) {
+    warnings.push(
+      "a signature counts only for the site's own names, and the policy has none: list them in serverNames",
+    );
   }
   // Only a warning, since a policy is often checked on another machine than the one that runs it.
   const files = [policy.tls?.cert, policy.tls?.key, policy.robots.file, ...policy.ownSources];

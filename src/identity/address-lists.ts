@@ -1,3 +1,4 @@
+import { now } from '../clock.ts';
 import type { Crawler } from '../config/crawler-schema.ts';
 import { within } from '../deadline.ts';
 import type { Reason } from '../model.ts';
@@ -17,9 +18,10 @@ export class AddressLists {
   readonly #feeds: readonly Feed[];
   readonly #hasDns: boolean;
 
-  constructor(crawler: Crawler, feeds: Feeds) {
-    this.#ranges = new RangeSet(crawler.ranges);
-    this.#feeds = crawler.feeds.map((source) => feeds.get(source));
+  /** `pools` are the crawlers whose lists are taken together. */
+  constructor(crawler: Crawler, feeds: Feeds, pools: readonly Crawler[] = [crawler]) {
+    this.#ranges = new RangeSet(pools.flatMap(({ ranges }) => ranges));
+    this.#feeds = [...new Set(pools.flatMap((pool) => pool.feeds))].map((source) => feeds.get(source));
     this.#hasDns = crawler.domains.length > 0;
   }
 
@@ -31,7 +33,8 @@ export class AddressLists {
 
   /** Why a miss in these lists proves nothing just now, if it does not. */
   gap(): Reason | undefined {
-    const missing = this.#feeds.filter((feed) => !feed.fresh);
+    // A list whose newer copy is on its way may be about to gain the address.
+    const missing = this.#feeds.filter((feed) => !feed.fresh || (feed.fetching && feed.reachable));
     if (missing.length === 0) return undefined;
     return missing.some((feed) => feed.enabled) ? 'feed-unavailable' : 'feeds-off';
   }
@@ -43,11 +46,11 @@ export class AddressLists {
       const fetching = feed.refresh();
       if (!fetching) continue;
       if (!fetchStarts.has(feed)) {
-        fetchStarts.set(feed, Date.now());
+        fetchStarts.set(feed, now());
         fetching.then(() => fetchStarts.delete(feed));
       }
       const patience = feed.reachable || !this.#hasDns ? timeout : Math.min(GRACE, timeout);
-      const left = (fetchStarts.get(feed) as number) + patience - Date.now();
+      const left = (fetchStarts.get(feed) as number) + patience - now();
       if (left > 0) waits.push(within(left, fetching, undefined));
     }
     return waits;

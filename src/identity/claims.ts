@@ -10,6 +10,8 @@ export interface Claim {
   readonly conclusive: boolean;
   /** The robots.txt groups that bind it, most specific first; empty if none does. */
   readonly robotsTokens: readonly string[];
+  /** It fetches a page together with its assets. */
+  readonly renders: boolean;
 }
 
 const AFTER_LIKE = /(?<=(?:^|[^a-z])like )/iy;
@@ -17,7 +19,11 @@ const AFTER_LIKE = /(?<=(?:^|[^a-z])like )/iy;
 function mainClaim(crawler: Crawler): Claim {
   const { userAgents, robotsTokens, name } = crawler;
   const conclusive = crawler.conclusive && hasAddressProof(crawler);
-  return { crawler, token: userAgents[0] ?? name, conclusive, robotsTokens };
+  return { crawler, conclusive, robotsTokens, ...byToken(crawler, userAgents[0] ?? name) };
+}
+
+function byToken({ renderTokens }: Crawler, token: string): Pick<Claim, 'token' | 'renders'> {
+  return { token, renders: renderTokens.some((each) => each.toLowerCase() === token.toLowerCase()) };
 }
 
 /** A policy that empties `userAgents` or `robotsTokens` means the variants too. */
@@ -26,13 +32,13 @@ function everyClaim(main: Claim): Claim[] {
   if (userAgents.length === 0) return [];
   return [
     main,
-    ...userAgents.slice(1).map((token) => ({ ...main, token })),
+    ...userAgents.slice(1).map((token) => ({ ...main, ...byToken(main.crawler, token) })),
     ...Object.entries(variants).map(([token, groups]) => ({
       ...main,
-      token,
+      ...byToken(main.crawler, token),
       robotsTokens: robotsTokens.length > 0 ? groups : robotsTokens,
     })),
-    ...personalTokens.map((token) => ({ ...main, token, conclusive: false, robotsTokens: [] })),
+    ...personalTokens.map((token) => ({ ...main, token, renders: false, conclusive: false, robotsTokens: [] })),
   ];
 }
 

@@ -1,66 +1,30 @@
-import type { Crawler } from '../config/crawler-schema.ts';
-import { throttled } from '../log.ts';
-import { type Logger, REASONS, type Reason, type Visit } from '../model.ts';
-import type { Address } from '../net/address.ts';
-import type { Client } from '../net/client.ts';
-import { ADDRESS_HEADERS, addressesIn } from '../net/forwarded.ts';
+import { type Logger, REASONS, type Reason } from '../model.ts';
 
-/** What the operator must change when the client's address is hidden. Both the log and the response say it. */
+/**
+ * What the operator must change when the client's address is hidden. The log, the response and doctor all say it.
+ * None proposes an address to trust, because a visitor can cause each of them.
+ */
 export const FIXES: Partial<Record<Reason, string>> = {
   'address-private':
     'If a proxy stands in front of the gate, list it in trustedProxies and have it send the header named in clientIpHeader (and proxySecret, if that is set).',
   'address-unusable':
     "Have the proxy in front put the client's address in the header named in clientIpHeader. On a Unix socket, list `unix` in trustedProxies.",
-  'address-cdn': 'List the CDN in trustedProxies (cloudflare, fastly or cloudfront), and check clientIpHeader.',
+  'address-cdn':
+    "List the CDN in trustedProxies (cloudflare, fastly or cloudfront), and check clientIpHeader. With Fastly's shielding, set Fastly-Client-IP in VCL and read that header.",
+  'address-worker': 'If the Worker is your own, list its zone in cloudflareZones.',
   'local-request':
     'If a proxy on this machine passed it on, have that proxy send X-Forwarded-For, and list `loopback` in trustedProxies.',
+  'proxy-unlisted':
+    'If a proxy or CDN stands in front of the gate, list it in trustedProxies, and check clientIpHeader and proxySecret. Take its addresses from its own documentation, not from this log.',
+  'address-disputed':
+    "Have the proxy in front set both X-Forwarded-For and X-Real-IP to the client's address, or remove the one that it does not set. clientIpHeader must name a header that it sets.",
 };
 
-/** One impostor who forges a header is no news. */
-const REPEATS_BEFORE_ERROR = 3;
-const QUIET_FOR = 60_000;
-
-/** Notices the mistakes of deployment that shut out real crawlers, and names the fix in the log. */
-export class DeploymentHints {
-  readonly #log: Logger;
-  #suspects = 0;
-  #quietUntil = 0;
-
-  constructor(log: Logger) {
-    this.#log = throttled(log);
-  }
-
-  /** Takes a claim that failed. */
-  note(
-    visit: Visit,
-    client: Client,
-    crawler: Crawler,
-    reason: Reason,
-    judge: { recognises(crawler: Crawler, address: Address): boolean },
-  ): void {
-    const fix = FIXES[reason];
-    if (fix) {
-      const fields = { peer: visit.peer, crawler: crawler.id, reason };
-      this.#log[reason === 'local-request' ? 'warn' : 'error'](
-        fields,
-        `a crawler cannot be checked: ${REASONS[reason].text}. ${fix}`,
-      );
-      return;
-    }
-    if (Date.now() < this.#quietUntil) return;
-    const header = ADDRESS_HEADERS.find((name) => {
-      const value = visit.header(name);
-      if (value === undefined || value === client.address?.text) return false;
-      return addressesIn(name, value).some(
-        (named) => named.value !== client.address?.value && judge.recognises(crawler, named),
-      );
-    });
-    if (!header || ++this.#suspects < REPEATS_BEFORE_ERROR) return;
-    this.#suspects = 0;
-    this.#quietUntil = Date.now() + QUIET_FOR;
-    this.#log.error(
-      { address: client.address?.text, header, crawler: crawler.id },
-      "claims keep failing while a header that is not read names the crawler's own network. If this address is your proxy or CDN, real crawlers are being refused: list it in trustedProxies and check clientIpHeader. If it is not, do nothing",
-    );
-  }
+/** Names the fix in the log, if a claim got this reason for a mistake of deployment. `log` should be throttled. */
+export function hintAtFix(log: Logger, crawler: string, reason: Reason): void {
+  const fix = FIXES[reason];
+  // A blind gate says so itself, with the cause.
+  if (!fix || reason === 'proxy-unlisted') return;
+  const message = `a crawler cannot be checked: ${REASONS[reason].text}. ${fix}`;
+  log[reason === 'local-request' ? 'warn' : 'error']({ crawler, reason }, message);
 }

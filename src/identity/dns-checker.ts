@@ -1,18 +1,24 @@
-import type { Crawler } from '../config/crawler-schema.ts';
+import { now } from '../clock.ts';
 import type { Policy } from '../config/schema.ts';
 import { within } from '../deadline.ts';
-import { type DnsResult, isProof, type Logger, type Reason } from '../model.ts';
+import type { DnsResult, Logger } from '../model.ts';
 import { type Address, type AddressKey, keyOf, networkOf } from '../net/address.ts';
-import { RangeSet } from '../net/ranges.ts';
-import { Canaries, FINDS_NAMES, GIVES_TRUE_ADDRESSES } from './canaries.ts';
+import { Canaries, type CanaryResults } from './canaries.ts';
+import { CanaryLookups } from './canary-lookups.ts';
 import { Dns } from './dns.ts';
-import { isUnderAny } from './domains.ts';
-import { BUSY, dnsReason, isDefinite, type Lookup, NO_ANSWER } from './lookup.ts';
+import { DnsFacts } from './dns-facts.ts';
+import { BUSY, isDefinite, type Lookup, NO_ANSWER } from './lookup.ts';
 import { LookupBudget } from './lookup-budget.ts';
+import { ResolverHealth } from './resolver-health.ts';
 import type { VerdictArchive } from './verdict-archive.ts';
 import { type Entry, type GoodEntry, VerdictCache } from './verdict-cache.ts';
 
 const RETRY_REFRESH_AFTER = 60_000;
+/** A slow look-up starts the canaries a quarter of the way to its deadline, and they must be done before it. */
+const CANARY_SHARE_OF_TIMEOUT = 0.7;
+/** When the resolver is found broken, it may have been flapping for this long unseen. */
+const DOUBT_BACK = 60_000;
+const RETEST_AFTER = 1000;
 
 export interface DnsHealth {
   /** What the canaries last said; undefined if they have not been asked. */
@@ -26,50 +32,41 @@ export interface DnsHealth {
 export class DnsChecker {
   /** Two policies with the same fingerprint get the same answers, so a reload can keep the checker. */
   static fingerprint({ dns, crawlers }: Policy): string {
-    const facts = [...crawlers.values()].filter(({ domains }) => domains.length > 0);
-    return JSON.stringify([
-      dns,
-      facts.map(({ id, domains, networks }) => [id, domains, networks.map(({ text }) => text)]),
-    ]);
+    return JSON.stringify(dns) + new DnsFacts(crawlers.values()).fingerprint;
   }
 
   readonly cache: VerdictCache;
-  readonly canaries: Canaries;
-  readonly #forwardCanaries: Canaries;
+  readonly facts: DnsFacts;
   readonly #settings: Policy['dns'];
   readonly #dns: Dns;
+  readonly #canaries: Canaries;
+  readonly #canaryLookups: CanaryLookups;
+  readonly #resolver: ResolverHealth;
   readonly #archive: VerdictArchive;
   readonly #onResult: (result: DnsResult, milliseconds: number) => void;
-  readonly #crawlers: readonly Crawler[];
-  readonly #domains: readonly string[];
-  readonly #networks: ReadonlyMap<string, RangeSet>;
-  readonly #anyNetwork: RangeSet;
   readonly #budget: LookupBudget;
   /** For known networks and refreshes, which no impostor can draw on. */
   readonly #reserve: LookupBudget;
   readonly #pending = new Map<AddressKey, Promise<Lookup>>();
+  #closed = false;
 
   constructor(
-    policy: Policy,
+    { dns, crawlers }: Policy,
     log: Logger,
     archive: VerdictArchive,
     onResult: (result: DnsResult, milliseconds: number) => void,
   ) {
-    this.#settings = policy.dns;
+    this.#settings = dns;
     this.#archive = archive;
     this.#onResult = onResult;
-    this.#dns = new Dns(policy.dns);
-    this.cache = new VerdictCache(policy.dns);
-    // A "no" that came after the resolver was last seen working may be the resolver's fault.
-    const onBroken = (lastWorkedAt: number): void => this.cache.forgetBadSince(lastWorkedAt);
-    this.canaries = new Canaries(FINDS_NAMES, policy.dns, log, onBroken);
-    this.#forwardCanaries = new Canaries(GIVES_TRUE_ADDRESSES, policy.dns, log, onBroken);
-    this.#crawlers = [...policy.crawlers.values()].filter(({ domains }) => domains.length > 0);
-    this.#domains = [...new Set(this.#crawlers.flatMap(({ domains }) => domains))];
-    this.#networks = new Map(this.#crawlers.map(({ id, networks }) => [id, new RangeSet(networks)]));
-    this.#anyNetwork = new RangeSet(this.#crawlers.flatMap(({ networks }) => networks));
-    this.#budget = new LookupBudget(policy.dns.maxInFlight);
-    this.#reserve = new LookupBudget(policy.dns.maxInFlight);
+    this.#dns = new Dns(dns.servers, dns.timeout);
+    this.cache = new VerdictCache(dns);
+    this.facts = new DnsFacts(crawlers.values());
+    this.#canaries = new Canaries(dns.canaries, this.facts.crawlers);
+    this.#canaryLookups = new CanaryLookups(this.#dns, dns.timeout * CANARY_SHARE_OF_TIMEOUT);
+    this.#resolver = new ResolverHealth(log);
+    this.#budget = new LookupBudget(dns.maxInFlight);
+    this.#reserve = new LookupBudget(dns.maxInFlight);
   }
 
   /** Takes over good verdicts from a restart or a reload, but for those that this policy no longer supports. */
@@ -78,48 +75,39 @@ export class DnsChecker {
   }
 
   check(address: Address): Lookup | Promise<Lookup> {
-    const now = Date.now();
-    const good = this.cache.good(address, now);
-    if (!good) return this.cache.bad(address, now) ?? this.#share(address, undefined);
-    if (now - good.at >= this.#settings.goodFor && now >= (good.retryAt ?? 0)) {
-      good.retryAt = now + RETRY_REFRESH_AFTER;
+    const time = now();
+    const good = this.cache.good(address, time);
+    if (!good) return this.cache.bad(address, time) ?? this.#share(address, undefined);
+    if (time - good.at >= this.#settings.goodFor && time >= (good.retryAt ?? time)) {
+      good.retryAt = time + RETRY_REFRESH_AFTER;
       this.#share(address, good).catch(() => {});
     }
     return good.lookup;
   }
 
-  reason(lookup: Lookup, address: Address, crawler: Crawler): Reason {
-    return dnsReason(lookup, crawler.domains, this.isKnown(address, crawler));
+  get inFlight(): number {
+    return this.#budget.running + this.#reserve.running;
   }
 
-  isKnown(address: Address, crawler: Crawler): boolean {
-    return this.#networks.get(crawler.id)?.has(address) ?? false;
-  }
-
+  /** Also has a broken resolver tested again, so that its recovery shows without waiting for the next impostor. */
   health(): DnsHealth {
-    return {
-      working: this.#forwardCanaries.working !== false && this.canaries.working,
-      inFlight: this.#budget.running + this.#reserve.running,
-      ...this.cache.sizes,
-    };
+    const { working } = this.#resolver;
+    if (working === false) {
+      void this.#canaries.testBothWays(this.#canaryLookups.since(now() - RETEST_AFTER)).then(this.#note);
+    }
+    return { working, inFlight: this.inFlight, ...this.cache.sizes };
   }
 
   close(): void {
+    this.#closed = true;
     this.#dns.close();
-    this.canaries.close();
-    this.#forwardCanaries.close();
-  }
-
-  readonly #wanted = (name: string): boolean => isUnderAny(name, this.#domains);
-
-  #proves(address: Address, lookup: Lookup): boolean {
-    if (lookup.names.every(({ forward }) => forward !== 'match' && forward !== 'none')) return false;
-    return this.#crawlers.some((crawler) => isProof(this.reason(lookup, address, crawler)));
   }
 
   #stillHolds(address: Address, { lookup, at }: Entry): boolean {
-    const complete = lookup.names.every(({ name, forward }) => forward !== 'unasked' || !this.#wanted(name));
-    return complete && Date.now() - at < this.#settings.staleFor && this.#proves(address, lookup);
+    const complete = lookup.names.every(
+      ({ name, forward }) => forward !== 'unasked' || !this.facts.isCrawlerName(name),
+    );
+    return complete && now() - at < this.#settings.staleFor && this.facts.provesAnyCrawler(address, lookup);
   }
 
   #share(address: Address, stale: GoodEntry | undefined): Promise<Lookup> {
@@ -133,24 +121,24 @@ export class DnsChecker {
 
   async #run(address: Address, stale: GoodEntry | undefined): Promise<Lookup> {
     const { timeout } = this.#settings;
-    const deadline = Date.now() + timeout;
-    const budget = stale || this.#anyNetwork.has(address) ? this.#reserve : this.#budget;
+    const deadline = now() + timeout;
+    const budget = stale || this.facts.isInAnyNetwork(address) ? this.#reserve : this.#budget;
     const lookup = await budget.run(networkOf(address), timeout / 2, () => this.#learn(address, stale, deadline));
-    return lookup ?? (this.canaries.working === false ? { ...BUSY, ptr: 'resolver-broken' } : BUSY);
+    return lookup ?? this.#unanswered(BUSY);
   }
 
   async #learn(address: Address, stale: Entry | undefined, deadline: number): Promise<Lookup> {
     const found =
       this.#archive.isShared && (await within(this.#settings.timeout / 4, this.#archive.find(address), undefined));
     const shared = found && this.#stillHolds(address, found) ? found : undefined;
-    if (shared && Date.now() - shared.at < this.#settings.goodFor) {
+    if (shared && now() - shared.at < this.#settings.goodFor) {
       this.cache.keepGood(address, shared);
       return shared.lookup;
     }
     const lookup = await this.#ask(address, deadline);
-    const entry = { lookup, at: Date.now() };
+    const entry = { lookup, at: now() };
     const earlier = stale ?? shared;
-    if (this.#proves(address, lookup)) {
+    if (this.facts.provesAnyCrawler(address, lookup)) {
       this.cache.keepGood(address, entry);
       this.#archive.keep(address, entry, this.#settings.staleFor);
     } else if (earlier && !isDefinite(lookup)) {
@@ -163,26 +151,40 @@ export class DnsChecker {
     return lookup;
   }
 
-  /** Anything short of proof counts only if the resolver works. A slow look-up asks that early, to keep the deadline. */
+  /** Anything short of proof counts only if the resolver works. A "no" needs canaries that answered after it. */
   async #ask(address: Address, deadline: number): Promise<Lookup> {
-    const started = Date.now();
-    let early: Promise<boolean> | undefined;
-    const slow = setTimeout(
-      () => {
-        early = this.canaries.ask();
-      },
-      (deadline - started) / 4,
-    ).unref();
-    const lookup = await this.#dns.lookUp(address, this.#wanted, deadline);
+    const started = now();
+    const meanwhile = this.#canaryLookups.since(started);
+    const slow = setTimeout(() => this.#canaries.startAll(meanwhile), (deadline - started) / 4).unref();
+    const { lookup, server } = await this.#dns.lookUp(address, this.facts.isCrawlerName, deadline);
     clearTimeout(slow);
-    const proved = this.#proves(address, lookup);
-    this.#onResult(proved ? 'confirmed' : isDefinite(lookup) ? 'negative' : 'failed', Date.now() - started);
-    // A name that is no crawler's is an answer in itself.
-    if (proved || (lookup.ptr === 'found' && lookup.names.every(({ forward }) => forward === 'unasked'))) return lookup;
-    const mismatch = lookup.names.some(({ forward }) => forward === 'mismatch');
-    const trial = mismatch ? this.#forwardCanaries.ask() : (early ?? this.canaries.ask());
-    const working = await within(deadline - Date.now(), trial, undefined);
-    if (working) return lookup;
-    return working === false ? { ...lookup, ptr: 'resolver-broken' } : NO_ANSWER;
+    const proved = this.facts.provesAnyCrawler(address, lookup);
+    const definite = isDefinite(lookup);
+    this.#onResult(proved ? 'confirmed' : definite ? 'negative' : 'failed', now() - started);
+    if (proved) return lookup;
+
+    const ask = definite ? this.#canaryLookups.freshFrom(server) : meanwhile;
+    const results = await within(
+      deadline - now(),
+      this.#canaries.test(address, lookup, ask).then(this.#note),
+      undefined,
+    );
+    if (!results) return this.#unanswered(NO_ANSWER);
+    if (!this.#resolver.trusts(results)) return { ...lookup, ptr: 'resolver-broken' };
+    const failingOperators = results.failingOperators ? this.#resolver.failingOperators : [];
+    return failingOperators.length > 0 ? { ...lookup, failingOperators } : lookup;
+  }
+
+  readonly #note = (results: CanaryResults): CanaryResults => {
+    // Closing cancels every query, which says nothing of the resolver.
+    if (this.#closed) return results;
+    const worked = this.#resolver.working;
+    this.#resolver.note(results);
+    if (worked && !this.#resolver.working) this.cache.forgetBadSince(now() - DOUBT_BACK);
+    return results;
+  };
+
+  #unanswered(lookup: Lookup): Lookup {
+    return this.#resolver.working === false ? { ...lookup, ptr: 'resolver-broken' } : lookup;
   }
 }

@@ -20,6 +20,8 @@ export interface Feed {
   readonly fresh: boolean;
   /** The last fetch of this process succeeded. */
   readonly reachable: boolean;
+  /** A fetch is under way. */
+  readonly fetching: boolean;
   /** The pending fetch or a new one; undefined during the cool-down or if not enabled. Never rejects. */
   refresh(): Promise<void> | undefined;
 }
@@ -87,6 +89,10 @@ class LiveFeed implements Feed {
 
   get reachable(): boolean {
     return this.#sources.get(this.source)?.reachable ?? false;
+  }
+
+  get fetching(): boolean {
+    return this.#sources.get(this.source)?.fetching ?? false;
   }
 
   refresh(): Promise<void> | undefined {

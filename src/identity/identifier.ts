@@ -3,10 +3,11 @@ import type { Policy } from '../config/schema.ts';
 import { hasAddressProof } from '../config/traits.ts';
 import { within } from '../deadline.ts';
 import { throttled } from '../log.ts';
-import { isProof, type Logger, REASONS, type Reason, type Visit } from '../model.ts';
+import { hasFailed, isProof, type Logger, REASONS, type Reason, type Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
 import type { Client } from '../net/client.ts';
 import { AddressLists } from './address-lists.ts';
+import type { Blindness } from './blindness.ts';
 import { type Claim, Claims } from './claims.ts';
 import type { DnsChecker } from './dns-checker.ts';
 import type { Feeds } from './feeds.ts';
@@ -24,20 +25,29 @@ export interface Proofs {
   readonly dns: DnsChecker;
   readonly feeds: Feeds;
   readonly signatures: Signatures;
+  readonly blindness: Blindness;
 }
 
 const NO_CLAIM: Finding = { reason: 'no-claim', claim: undefined, lookup: undefined };
 
+/** A proof by address is worth no more than the address. */
+export function unlessDisputed(finding: Finding, client: Client): Finding {
+  const byAddress = isProof(finding.reason) && finding.reason !== 'signed';
+  return byAddress && client.disputed ? { ...finding, reason: 'address-disputed' } : finding;
+}
+
 /** Weighs a claim against every proof that its crawler offers: ranges, then a signature, then DNS and newer lists. */
 export class Identifier {
   readonly claims: Claims;
+  readonly #crawlers: readonly Crawler[];
   readonly #proofs: Proofs;
   readonly #timeout: number;
   readonly #log: Logger;
-  readonly #lists = new Map<Crawler, AddressLists>();
+  readonly #lists = new Map<Crawler, { own: AddressLists; ofOperator: AddressLists }>();
 
   constructor(policy: Policy, log: Logger, proofs: Proofs) {
-    this.claims = new Claims(policy.crawlers.values());
+    this.#crawlers = [...policy.crawlers.values()];
+    this.claims = new Claims(this.#crawlers);
     this.#proofs = proofs;
     this.#timeout = policy.dns.timeout;
     this.#log = throttled(log);
@@ -48,14 +58,6 @@ export class Identifier {
     const claim = this.claims.find(visit.userAgent);
     const signed = visit.header('signature-input') !== undefined;
     return claim || signed ? this.#guarded(visit, client, claim, signed) : NO_CLAIM;
-  }
-
-  /** Whether the address is the crawler's, by what is already at hand. Asks nobody. */
-  recognises(crawler: Crawler, address: Address): boolean {
-    const { dns } = this.#proofs;
-    const cached = dns.cache.good(address, Date.now())?.lookup;
-    if (cached && isProof(dns.reason(cached, address, crawler))) return true;
-    return dns.isKnown(address, crawler) || this.#listsOf(crawler).proof(address) !== undefined;
   }
 
   #guarded(visit: Visit, client: Client, claim: Claim | undefined, signed: boolean): Finding | Promise<Finding> {
@@ -73,12 +75,21 @@ export class Identifier {
   }
 
   #prove(visit: Visit, client: Client, claim: Claim | undefined, signed: boolean): Finding | Promise<Finding> {
-    const listed = claim && client.address && this.#listsOf(claim.crawler).proof(client.address);
-    if (listed) return { reason: listed, claim, lookup: undefined };
+    const listed = claim && client.address && this.#listsOf(claim.crawler).own.proof(client.address);
+    if (listed && !this.#mayBeProxy(client) && !(signed && client.disputed)) {
+      return { reason: listed, claim, lookup: undefined };
+    }
     const signature = signed ? this.#proofs.signatures.check(visit, claim?.crawler) : undefined;
     if (!(signature instanceof Promise)) return this.#afterSignature(signature, client, claim);
     return within(this.#timeout, signature, 'unavailable' as const).then((result) =>
       this.#afterSignature(result, client, claim),
+    );
+  }
+
+  /** A crawler's `ranges` may be private ones. If they take in an unlisted proxy, they must not prove whoever is behind it. */
+  #mayBeProxy(client: Client): boolean {
+    return (
+      (client.hidden !== undefined || this.#proofs.blindness.cause !== undefined) && Boolean(client.forwardsAnother)
     );
   }
 
@@ -88,18 +99,18 @@ export class Identifier {
       return { reason: 'signed', claim: signer, lookup: undefined };
     }
     if (!claim) return NO_CLAIM;
-    const keysMissing = signature === 'unavailable' && claim.crawler.signatureAgents.length > 0;
+    if (this.#proofs.blindness.hides(client)) return { reason: 'proxy-unlisted', claim, lookup: undefined };
+    const excuse = excuseOf(signature, claim);
     const { address, hidden } = client;
-    if (hidden || !address) return this.#finding(claim, hidden ?? 'address-unusable', undefined);
+    if (hidden || !address) return findingOf(claim, hidden ?? 'address-unusable', undefined);
 
-    const { dns } = this.#proofs;
-    const lookup = claim.crawler.domains.length > 0 ? dns.check(address) : undefined;
+    const lookup = claim.crawler.domains.length > 0 ? this.#proofs.dns.check(address) : undefined;
     const pending = lookup instanceof Promise;
-    const soFar = this.#weigh(claim, address, pending ? undefined : lookup, keysMissing);
+    const soFar = this.#weigh(claim, address, pending ? undefined : lookup, excuse);
     if (isProof(soFar.reason)) return soFar;
-    const waits = this.#listsOf(claim.crawler).refresh(this.#timeout);
+    const waits = this.#listsOf(claim.crawler).ofOperator.refresh(this.#timeout);
     if (!pending && waits.length === 0) return soFar;
-    return this.#race(claim, address, lookup, waits, keysMissing);
+    return this.#race(claim, address, lookup, waits, excuse);
   }
 
   /** Ends with the first proof, or when DNS and every list have had their say. */
@@ -108,7 +119,7 @@ export class Identifier {
     address: Address,
     asked: Lookup | Promise<Lookup> | undefined,
     waits: Promise<unknown>[],
-    keysMissing: boolean,
+    excuse: Reason | undefined,
   ): Promise<Finding> {
     let lookup: Lookup | undefined;
     const answer = Promise.resolve(asked).then((result) => {
@@ -117,38 +128,54 @@ export class Identifier {
     let left = waits.length + 1;
     return new Promise((resolve, reject) => {
       const weigh = (): void => {
-        const finding = this.#weigh(claim, address, lookup, keysMissing);
+        const finding = this.#weigh(claim, address, lookup, excuse);
         if (--left === 0 || isProof(finding.reason)) resolve(finding);
       };
       for (const wait of [answer, ...waits]) wait.then(weigh).catch(reject);
     });
   }
 
-  #weigh(claim: Claim, address: Address, lookup: Lookup | undefined, keysMissing: boolean): Finding {
+  #weigh(claim: Claim, address: Address, lookup: Lookup | undefined, excuse: Reason | undefined): Finding {
     const { crawler } = claim;
-    const lists = this.#listsOf(crawler);
-    const byDns = lookup && this.#proofs.dns.reason(lookup, address, crawler);
-    const proof = byDns && isProof(byDns) ? byDns : lists.proof(address);
+    const { own, ofOperator } = this.#listsOf(crawler);
+    const byDns = lookup && this.#proofs.dns.facts.reason(lookup, address, crawler);
+    const proof = byDns && isProof(byDns) ? byDns : own.proof(address);
     if (proof) return { reason: proof, claim, lookup };
-    const gap = keysMissing ? 'feed-unavailable' : lists.gap();
+    const gap = own.gap();
     // A "no" from DNS outranks a missing list, unless listed addresses may lack a name.
     const mayLackName = crawler.unnamed === 'any' || (crawler.unnamed === 'ipv6' && typeof address.value === 'bigint');
-    if (byDns && !(gap && mayLackName)) return this.#finding(claim, byDns, lookup);
-    return this.#finding(claim, gap ?? 'not-listed', lookup);
+    const reason = byDns && !(gap && mayLackName) ? byDns : (gap ?? 'not-listed');
+    if (!hasFailed(REASONS[reason].identity)) return { reason: excuse ?? reason, claim, lookup };
+    return findingOf(claim, excuse ?? (ofOperator.proof(address) ? 'other-pool' : reason), lookup);
   }
 
-  /** A claim that cannot be disproved is never held against the visitor. */
-  #finding(claim: Claim, reason: Reason, lookup: Lookup | undefined): Finding {
-    if (claim.conclusive || REASONS[reason].identity === 'unverifiable') return { reason, claim, lookup };
-    return { reason: hasAddressProof(claim.crawler) ? 'miss-proves-nothing' : 'no-method', claim, lookup };
-  }
-
-  #listsOf(crawler: Crawler): AddressLists {
+  #listsOf(crawler: Crawler): { own: AddressLists; ofOperator: AddressLists } {
     let lists = this.#lists.get(crawler);
     if (!lists) {
-      lists = new AddressLists(crawler, this.#proofs.feeds);
+      const { feeds } = this.#proofs;
+      // Only a claim that can be disproved has a use for the lists of its operator's other crawlers.
+      const pools = this.#crawlers.filter(
+        (each) => each === crawler || (crawler.conclusive && each.operator === crawler.operator),
+      );
+      lists = { own: new AddressLists(crawler, feeds), ofOperator: new AddressLists(crawler, feeds, pools) };
       this.#lists.set(crawler, lists);
     }
     return lists;
   }
+}
+
+/** A signature might have proved the claim from any address, but for a fault on the gate's side. */
+function excuseOf(signature: Exclude<SignatureResult, object>, { crawler }: Claim): Reason | undefined {
+  if (signature === 'unchecked') return 'signature-unchecked';
+  // Anyone can send a signature under an unknown key, so that does not outweigh a "no" from DNS.
+  const needsKeys = crawler.signatureAgents.length > 0 && (crawler.domains.length === 0 || crawler.unnamed !== 'none');
+  return signature === 'unavailable' && needsKeys ? 'feed-unavailable' : undefined;
+}
+
+/** A claim that cannot be disproved is never held against the visitor. */
+function findingOf(claim: Claim, reason: Reason, lookup: Lookup | undefined): Finding {
+  const { identity, passing } = REASONS[reason];
+  if (claim.conclusive || identity === 'unverifiable') return { reason, claim, lookup };
+  if (!hasAddressProof(claim.crawler)) return { reason: 'no-method', claim, lookup };
+  return { reason: passing ? 'no-answer' : 'miss-proves-nothing', claim, lookup };
 }

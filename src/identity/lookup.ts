@@ -14,30 +14,40 @@ export interface NameCheck {
 export interface Lookup {
   readonly ptr: 'found' | 'none' | 'failed' | 'busy' | 'resolver-broken';
   readonly names: readonly NameCheck[];
+  /** The operators for whose own addresses the resolver was failing at the time. */
+  readonly failingOperators?: readonly string[];
 }
 
 export const NO_PTR: Lookup = { ptr: 'none', names: [] };
 export const NO_ANSWER: Lookup = { ptr: 'failed', names: [] };
 export const BUSY: Lookup = { ptr: 'busy', names: [] };
 
-export function isDefinite({ ptr, names }: Lookup): boolean {
-  return (ptr === 'found' || ptr === 'none') && names.every(({ forward }) => forward !== 'failed');
+export function isDefinite({ ptr, names, failingOperators }: Lookup): boolean {
+  return (ptr === 'found' || ptr === 'none') && !failingOperators && names.every(({ forward }) => forward !== 'failed');
 }
 
-/** What a look-up means for one crawler. `known`: the address is in one of its known networks. */
-export function dnsReason(lookup: Lookup, domains: readonly string[], known: boolean): Reason {
+export function isConfirmed({ names }: Lookup): boolean {
+  return names.some(({ forward }) => forward === 'match');
+}
+
+/** Whether the address is in one of a crawler's `networks`, in one of its `reportedNetworks`, or in neither. */
+export type Network = 'known' | 'reported' | undefined;
+
+/** What a look-up means for a crawler with these domains. */
+export function dnsReason(lookup: Lookup, domains: readonly string[], network?: Network): Reason {
   let best: NameCheck['forward'] | undefined;
   for (const { name, forward } of lookup.names) {
     if (!isUnderAny(name, domains)) continue;
     if (forward === 'match') return 'dns-confirmed';
-    if (forward === 'none' && known) return 'known-network';
+    if (forward === 'none' && network === 'known') return 'known-network';
     if (best !== 'failed' && (forward !== 'unasked' || !best)) best = forward;
   }
   if (lookup.ptr === 'resolver-broken') return 'resolver-broken';
-  if (lookup.ptr === 'none') return known ? 'known-network-no-ptr' : 'no-ptr';
+  if (lookup.ptr === 'none') return network ? 'known-network-no-ptr' : 'no-ptr';
   if (lookup.ptr === 'found' && best !== 'failed' && best !== 'unasked') {
-    return best === 'mismatch' ? 'forward-mismatch' : best === 'none' ? 'no-forward-record' : 'wrong-domain';
+    if (best === 'none') return network ? 'reported-network' : 'no-forward-record';
+    return best === 'mismatch' ? 'forward-mismatch' : 'wrong-domain';
   }
-  if (known) return 'known-network-no-answer';
+  if (network) return 'known-network-no-answer';
   return lookup.ptr === 'busy' ? 'dns-busy' : 'dns-failed';
 }

@@ -10,9 +10,13 @@ import {
 } from 'structured-headers';
 import type { Visit } from '../model.ts';
 
-/** A signature of a request (RFC 9421) that meets the Web Bot Auth profile and is in date. It is not yet verified. */
+/** A signature of a request (RFC 9421) that meets the Web Bot Auth profile. It is not yet verified. */
 export interface RequestSignature {
   readonly keyId: string;
+  /** By the gate's own clock, which may be wrong. */
+  readonly inDate: boolean;
+  /** In seconds. */
+  readonly lifetime: number;
   /** The origin that it names as the home of its key; undefined if the request has no Signature-Agent. */
   readonly agent: string | undefined;
   readonly input: InnerList;
@@ -48,18 +52,23 @@ function headerOf(visit: Visit, name: string): string {
 
 function meetsProfile([components, parameters]: InnerList): boolean {
   const { tag, created, expires, keyid } = Object.fromEntries(parameters);
-  const now = Date.now() / 1000;
   return (
     tag === 'web-bot-auth' &&
     typeof keyid === 'string' &&
     typeof created === 'number' &&
     typeof expires === 'number' &&
-    created <= Math.min(now + CLOCK_SKEW, expires) &&
-    now < expires &&
+    created <= expires &&
     components.length <= MAX_COMPONENTS &&
     new Set(components.map((component) => serializeItem(component))).size === components.length &&
     components.some(([name]) => name === '@authority' || name === '@target-uri')
   );
+}
+
+function datesOf([, parameters]: InnerList): Pick<RequestSignature, 'inDate' | 'lifetime'> {
+  const now = Date.now() / 1000;
+  const created = Number(parameters.get('created'));
+  const expires = Number(parameters.get('expires'));
+  return { inDate: created <= now + CLOCK_SKEW && now < expires, lifetime: expires - created };
 }
 
 /** Signature-Agent is a dictionary, or in its older form one string. Throws unless the signature covers it. */
@@ -72,7 +81,9 @@ function agentOf(visit: Visit, label: string, [components]: InnerList): string |
   const key = covered[1].get('key') ?? (members.has(label) ? label : [...members.keys()][0]);
   const [url, parameters] = members.get(String(key)) ?? [];
   if (String(parameters?.get('type') ?? 'directory') !== 'directory') throw new Error('the agent is no directory');
-  return new URL(String(url)).origin;
+  const { origin, href } = new URL(String(url));
+  if (href !== `${origin}/`) throw new Error('the agent is more than an origin');
+  return origin;
 }
 
 /** The first few signatures of a request that are worth verifying. */
@@ -87,7 +98,8 @@ export function readSignatures(visit: Visit): RequestSignature[] {
       const bytes = values.get(label)?.[0];
       if (!(bytes instanceof ArrayBuffer)) return [];
       const keyId = String(input[1].get('keyid'));
-      return attempt(() => ({ keyId, agent: agentOf(visit, label, input), input, bytes: new Uint8Array(bytes) })) ?? [];
+      const signature = { keyId, ...datesOf(input), input, bytes: new Uint8Array(bytes) };
+      return attempt(() => ({ ...signature, agent: agentOf(visit, label, input) })) ?? [];
     });
 }
 

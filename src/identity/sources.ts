@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { fromEpoch, toEpoch } from '../clock.ts';
 import type { Policy } from '../config/schema.ts';
 import type { Logger } from '../model.ts';
 import type { Download, Validators } from '../net/download.ts';
@@ -21,6 +22,9 @@ export interface FetchOptions {
   readonly validators: Validators | undefined;
   readonly signal: AbortSignal;
 }
+
+/** Vendors give up addresses and keys, and then anyone may hold them. So a copy this old proves nothing. */
+const LIFETIME = 30 * 24 * 3_600_000;
 
 const savedCopy = z.object({
   text: z.string(),
@@ -88,19 +92,25 @@ export class Sources<T> {
     const file = `${kind.name.replaceAll(' ', '-')}-${createHash('sha256').update(source).digest('hex').slice(0, 24)}`;
     const shown = shownSource(source);
     const saved = this.#state?.read(file, (data): Copy<T> => {
-      const { text, ...copy } = savedCopy.parse(data);
-      return { ...copy, value: kind.parse(Buffer.from(text), source) };
+      const { text, validators, confirmedAt } = savedCopy.parse(data);
+      return { validators, confirmedAt: fromEpoch(confirmedAt), value: kind.parse(Buffer.from(text), source) };
     });
     const remote = new Remote<T>(
       {
+        lifetime: LIFETIME,
         fetch: (validators, signal) => kind.fetch(source, { timeout: this.#policy.feeds.timeout, validators, signal }),
         parse: ({ status, body }) => {
           if (status !== 200) throw new Error(`the answer has status ${status}`);
           return kind.parse(body, source);
         },
-        confirmed: ({ value, ...copy }) => {
+        confirmed: ({ value, validators, confirmedAt }) => {
           this.#log.debug({ source: shown }, `a ${kind.name} is up to date`);
-          void this.#state?.write(file, { source: shown, ...copy, text: kind.write(value) });
+          void this.#state?.write(file, {
+            source: shown,
+            validators,
+            confirmedAt: toEpoch(confirmedAt),
+            text: kind.write(value),
+          });
         },
         // Where a vendor is out of reach for good, one warning is enough.
         failed: (error, failures) =>

@@ -1,23 +1,32 @@
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
+import { fromEpoch, toEpoch } from '../clock.ts';
 import type { Policy } from '../config/schema.ts';
 import { type Address, type AddressKey, addressOf, keyOf, parseAddress } from '../net/address.ts';
 import { FORWARD_RESULTS, isDefinite, type Lookup } from './lookup.ts';
 
-/** Long enough to spare a dead zone a query per request, and far shorter than the Retry-After of a deferral. */
-const FAILURE_LIFETIME = 5000;
+/**
+ * For a failure, and for an address's first "no". It spares the resolver a query per request, and a single wrong
+ * answer, which no canary can show, is soon put right.
+ */
+const BRIEFLY = 3000;
 /** An impostor chooses its names, so the bad cache is bounded in bytes too: this many per address, on average. */
 const BYTES_PER_ADDRESS = 400;
 
 export interface Entry {
   readonly lookup: Lookup;
-  /** When DNS said so, in epoch milliseconds. */
+  /** When DNS said so, by the monotonic clock. */
   readonly at: number;
 }
 
 export interface GoodEntry extends Entry {
   /** After a refresh that got no answer: not again before this time. */
   retryAt?: number;
+}
+
+interface BadEntry extends Entry {
+  /** DNS has said no twice in a row. */
+  readonly repeated: boolean;
 }
 
 /** A good verdict as `stateDir` and the shared store keep it. Part of format version 1. */
@@ -31,11 +40,11 @@ export const storedVerdict = z.object({
 export type StoredVerdict = z.output<typeof storedVerdict>;
 
 export function toStored(address: Address, { lookup, at }: Entry): StoredVerdict {
-  return { address: address.text, at, names: lookup.names };
+  return { address: address.text, at: toEpoch(at), names: lookup.names };
 }
 
 export function fromStored({ address, at, names }: StoredVerdict): [Address | undefined, Entry] {
-  return [parseAddress(address), { lookup: { ptr: 'found', names }, at }];
+  return [parseAddress(address), { lookup: { ptr: 'found', names }, at: fromEpoch(at) }];
 }
 
 /**
@@ -45,7 +54,7 @@ export function fromStored({ address, at, names }: StoredVerdict): [Address | un
 export class VerdictCache {
   readonly #settings: Policy['dns'];
   readonly #good: LRUCache<AddressKey, GoodEntry>;
-  readonly #bad: LRUCache<AddressKey, Entry>;
+  readonly #bad: LRUCache<AddressKey, BadEntry>;
 
   constructor(settings: Policy['dns']) {
     this.#settings = settings;
@@ -72,7 +81,7 @@ export class VerdictCache {
   bad(address: Address, now: number): Lookup | undefined {
     const entry = this.#bad.get(keyOf(address));
     if (!entry) return undefined;
-    const lifetime = Math.min(this.#settings.badFor, isDefinite(entry.lookup) ? Infinity : FAILURE_LIFETIME);
+    const lifetime = Math.min(this.#settings.badFor, entry.repeated ? Infinity : BRIEFLY);
     return now - entry.at < lifetime ? entry.lookup : undefined;
   }
 
@@ -81,9 +90,11 @@ export class VerdictCache {
     this.#good.set(keyOf(address), entry);
   }
 
-  keepBad(address: Address, entry: Entry): void {
+  keepBad(address: Address, { lookup, at }: Entry): void {
+    const last = this.#bad.peek(keyOf(address));
+    const repeated = last !== undefined && isDefinite(last.lookup) && isDefinite(lookup);
     this.#good.delete(keyOf(address));
-    this.#bad.set(keyOf(address), entry);
+    this.#bad.set(keyOf(address), { lookup, at, repeated });
   }
 
   forgetBadSince(time: number): void {

@@ -4,13 +4,14 @@ import type { CrawlerReport, Report } from './report.ts';
 /** Each of the first group casts doubt on the report itself. */
 const DOUBTS = {
   'resolver-broken': ['resolver-broken'],
-  'hidden-addresses': ['address-unusable', 'address-private', 'address-cdn'],
-  'dns-failed': ['dns-failed', 'dns-busy', 'known-network-no-answer'],
+  'hidden-addresses': ['address-unusable', 'address-private', 'address-cdn', 'address-worker', 'address-disputed'],
+  'dns-failed': ['dns-failed', 'dns-busy', 'known-network-no-answer', 'resolver-unreliable'],
   'feeds-missing': ['feed-unavailable'],
 } as const satisfies Record<string, Reason[]>;
 
 export type FindingCode =
   | keyof typeof DOUBTS
+  | 'blind'
   | 'proxy-suspected'
   | 'turned-away'
   | 'policy-refuses'
@@ -100,8 +101,16 @@ function worst(
   return first && first.count >= least ? [first] : [];
 }
 
-/** What stands out in a report, problems first. `unbelieved` claims came with a forwarded address that was not read. */
-export function findingsOf(report: Report, { live = false, unbelieved = 0 }): Finding[] {
+interface Circumstances {
+  readonly live?: boolean;
+  /** How most visits hide their address, while the gate is blind. */
+  readonly blind?: Reason | undefined;
+  /** How many claims came with a forwarded address that was not read. */
+  readonly unbelieved?: number;
+}
+
+/** What stands out in a report, problems first. */
+export function findingsOf(report: Report, { live = false, blind, unbelieved = 0 }: Circumstances): Finding[] {
   const { crawlers, identities, requests } = report;
   const doubted = doubts(report, unbelieved);
   const [mostFaked] = crawlers.toSorted((a, b) => b.spoofed - a.spoofed);
@@ -109,6 +118,7 @@ export function findingsOf(report: Report, { live = false, unbelieved = 0 }): Fi
   const believable =
     fakes.count > 0 && !doubted.some(({ code, level }) => code === 'proxy-suspected' && level === 'problem');
   const all = [
+    ...(blind ? [finding('problem', 'blind', { detail: blind })] : []),
     ...(believable ? [finding('notice', 'fakes', { ...fakes, crawler: mostFaked?.name ?? '' })] : []),
     ...doubted,
     ...crawlers.flatMap((crawler) => searchTrouble(crawler, live)),

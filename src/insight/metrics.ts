@@ -28,6 +28,9 @@ export class Metrics {
   ]);
   readonly #responses = this.#counter('origin_responses_total', 'Answers of the site, by class of status.', ['status']);
   readonly #dropped = this.#counter('log_dropped_lines_total', 'Log lines dropped because the output was slow.', []);
+  readonly #badRequests = this.#counter('bad_requests_total', 'Requests refused before they could be judged.', [
+    'cause',
+  ]);
   readonly #dnsChecks = this.#counter('dns_checks_total', 'Two-way DNS checks.', ['result']);
   readonly #dnsTime = this.#histogram('dns_duration_seconds', 'Time for one two-way DNS check.');
   readonly #waits = this.#histogram('wait_seconds', 'Time that paced visits waited for a turn.');
@@ -35,6 +38,7 @@ export class Metrics {
   readonly #waiting = this.#gauge('waiting_requests', 'Paced requests that wait for a turn.');
   readonly #holding = this.#gauge('paced_requests', 'Paced requests in flight.');
   readonly #tarpit = this.#gauge('tarpit_connections', 'Connections in the tarpit.');
+  readonly #blind = this.#gauge('blind', "1 while a proxy hides the visitors' addresses. List it in trustedProxies.");
   readonly #dnsUp = this.#gauge('dns_up', '0 while the resolver is known to be broken.');
   readonly #storeUp = this.#gauge('store_up', '0 while the shared store cannot be reached.');
   readonly #feedUp = this.#gauge('feed_up', '0 if the last fetch of a list failed.', ['feed']);
@@ -72,6 +76,10 @@ export class Metrics {
     this.#originTime.observe(milliseconds / 1000);
   }
 
+  badRequest(cause: string): void {
+    this.#badRequests.inc({ cause });
+  }
+
   scrape(health: Health): Promise<string> {
     this.#visits.inc({ crawler: 'none', identity: 'anonymous', action: 'allow' }, this.#people);
     this.#people = 0;
@@ -82,6 +90,7 @@ export class Metrics {
     this.#waiting.set(health.queues.waiting);
     this.#holding.set(health.queues.holding);
     this.#tarpit.set(health.tarpit.size);
+    this.#blind.set(Number(health.blind !== undefined));
     this.#dnsUp.set(Number(health.dns.working !== false));
     this.#storeUp.set(Number(health.store !== 'down'));
     this.#feedUp.reset();

@@ -83,6 +83,10 @@ export class Monitor implements Observer {
     this.metrics.origin(status, milliseconds);
   }
 
+  badRequest(cause: string): void {
+    this.metrics.badRequest(cause);
+  }
+
   scrape(): Promise<string> {
     return this.metrics.scrape(healthOf(this.#site));
   }
@@ -97,7 +101,7 @@ export class Monitor implements Observer {
     const isCurrent = ({ code }: Finding): boolean => code !== 'resolver-broken' || health.dns.working === false;
     return {
       ...report,
-      findings: findingsOf(report, { live: true }).filter(isCurrent),
+      findings: findingsOf(report, { live: true, blind: health.blind }).filter(isCurrent),
       live: { ...health, mode, recent },
     };
   }

@@ -1,7 +1,8 @@
 import type { CdnName } from '../config/schema.ts';
-import { type Range, rangesOf } from './ranges.ts';
+import type { Address } from './address.ts';
+import { type Range, RangeSet, rangesOf } from './ranges.ts';
 
-export interface Cdn {
+interface CdnLists {
   /** The shipped copy of its list, which holds until a feed has been read. */
   readonly ranges: readonly Range[];
   readonly feeds: readonly string[];
@@ -10,7 +11,7 @@ export interface Cdn {
 const listed = (text: string): Range[] => rangesOf(text.trim().split(/\s+/));
 
 /** The addresses from which each CDN connects to an origin. The copies are those of August 2026. */
-export const CDNS: Readonly<Record<CdnName, Cdn>> = {
+export const CDNS: Readonly<Record<CdnName, CdnLists>> = {
   cloudflare: {
     ranges: listed(`
       173.245.48.0/20 103.21.244.0/22 103.22.200.0/22 103.31.4.0/22 141.101.64.0/18 108.162.192.0/18 190.93.240.0/20
@@ -29,3 +30,37 @@ export const CDNS: Readonly<Record<CdnName, Cdn>> = {
   // No copy is shipped: an address that AWS takes out of this list may be rented to anyone.
   cloudfront: { ranges: [], feeds: ['https://ip-ranges.amazonaws.com/ip-ranges.json'] },
 };
+
+/** A list of ranges that may be replaced at any time. */
+export interface LiveRanges {
+  readonly ranges: RangeSet | undefined;
+  refresh(): unknown;
+}
+
+/** One CDN's addresses. Its feeds are fetched only if it is trusted. */
+export class Cdn {
+  readonly trusted: boolean;
+  readonly #shipped: RangeSet;
+  readonly #feeds: readonly LiveRanges[];
+
+  constructor(name: CdnName, trusted: boolean, feedOf: (source: string) => LiveRanges) {
+    this.trusted = trusted;
+    this.#shipped = new RangeSet(CDNS[name].ranges);
+    this.#feeds = trusted ? CDNS[name].feeds.map(feedOf) : [];
+    for (const feed of this.#feeds) feed.refresh();
+  }
+
+  get hasList(): boolean {
+    return this.#shipped.size > 0 || this.#feeds.some(({ ranges }) => ranges !== undefined);
+  }
+
+  /** Once every feed is at hand they replace the shipped copy: a range that a CDN gave up may be anyone's by now. */
+  has(address: Address): boolean {
+    let complete = this.#feeds.length > 0;
+    for (const { ranges } of this.#feeds) {
+      if (ranges?.has(address)) return true;
+      complete &&= ranges !== undefined;
+    }
+    return !complete && this.#shipped.has(address);
+  }
+}

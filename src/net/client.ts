@@ -1,77 +1,46 @@
-import { timingSafeEqual } from 'node:crypto';
-import type { CdnName, Policy } from '../config/schema.ts';
+import type { Policy } from '../config/schema.ts';
 import type { Reason, Visit } from '../model.ts';
 import { type Address, parseAddress } from './address.ts';
-import { CDNS } from './cdns.ts';
+import type { LiveRanges } from './cdns.ts';
+import { behindPseudoAddress, WORKER_ADDRESS, workerOf } from './cloudflare.ts';
 import { ADDRESS_HEADERS, type HeaderSyntax, MAX_HOPS, syntaxOf } from './forwarded.ts';
-import { hostName } from './hosts.ts';
-import { isOpenRange, LOOPBACK, LOOPBACK_RANGES, PRIVATE, PRIVATE_RANGES, type Range, RangeSet } from './ranges.ts';
+import { forwardsAnother, isDisputed } from './header-evidence.ts';
+import { Proxies } from './proxies.ts';
+import { LOOPBACK, PRIVATE, RESERVED } from './ranges.ts';
 
 export interface Client {
   /** Undefined for a Unix socket with no header, or a header that names no address. */
   readonly address: Address | undefined;
+  /** The Pseudo IPv4 address under which Cloudflare reported an IPv6 client. */
+  readonly pseudoAddress?: Address | undefined;
   readonly trustedPeer: boolean;
   /** Why the address says nothing about a claim, if it does not. */
   readonly hidden: Reason | undefined;
+  /** A forwarding header names another public address beyond this one, so this one may be a proxy's. */
+  readonly forwardsAnother?: boolean;
+  /** A trusted proxy's other header names someone else, so the visitor may have chosen this address. */
+  readonly disputed?: boolean;
 }
 
-/** A list of ranges that may be replaced at any time. */
-export interface LiveRanges {
-  readonly ranges: RangeSet | undefined;
-  refresh(): unknown;
-}
-
-/** What Cloudflare reports as the client of a request that another zone's Worker made. */
-const WORKER_ADDRESS = '2a06:98c0:3600::103';
-
-class Cdn {
-  readonly name: CdnName;
-  readonly trusted: boolean;
-  readonly #shipped: RangeSet;
-  readonly #feeds: readonly LiveRanges[];
-
-  constructor(name: CdnName, trusted: boolean, feedOf: (source: string) => LiveRanges) {
-    this.name = name;
-    this.trusted = trusted;
-    this.#shipped = new RangeSet(CDNS[name].ranges);
-    this.#feeds = trusted ? CDNS[name].feeds.map(feedOf) : [];
-    for (const feed of this.#feeds) feed.refresh();
-  }
-
-  /** Once every feed is at hand they replace the shipped copy: a range that a CDN gave up may be anyone's by now. */
-  has(address: Address): boolean {
-    let complete = this.#feeds.length > 0;
-    for (const { ranges } of this.#feeds) {
-      if (ranges?.has(address)) return true;
-      complete &&= ranges !== undefined;
-    }
-    return !complete && this.#shipped.has(address);
-  }
-
-  /** Without CloudFront's list, its header is the only sign of it. To forge that turns a 403 into a 503, no more. */
-  maySend(visit: Visit, trustedPeer: boolean): boolean {
-    if (this.name !== 'cloudfront' || this.#feeds.some(({ ranges }) => ranges !== undefined)) return false;
-    return (this.trusted || !trustedPeer) && visit.header('x-amz-cf-id') !== undefined;
-  }
-}
-
-type Source = Pick<Client, 'address' | 'trustedPeer'>;
+export type Location = Pick<Client, 'address' | 'pseudoAddress' | 'trustedPeer'>;
 
 /** Works each thing out when it is first asked for. In an app, nothing is asked about most people. */
 class ResolvedClient implements Client {
   readonly #visit: Visit;
-  readonly #locate: (visit: Visit) => Source;
-  readonly #cdns: readonly Cdn[];
-  #source: Source | undefined;
+  readonly #resolver: ClientResolver;
+  #location: Location | undefined;
 
-  constructor(visit: Visit, locate: (visit: Visit) => Source, cdns: readonly Cdn[]) {
+  constructor(visit: Visit, resolver: ClientResolver) {
     this.#visit = visit;
-    this.#locate = locate;
-    this.#cdns = cdns;
+    this.#resolver = resolver;
   }
 
   get address(): Address | undefined {
     return this.#located().address;
+  }
+
+  get pseudoAddress(): Address | undefined {
+    return this.#located().pseudoAddress;
   }
 
   get trustedPeer(): boolean {
@@ -80,101 +49,99 @@ class ResolvedClient implements Client {
 
   get hidden(): Reason | undefined {
     const { address } = this;
-    if (!address) return 'address-unusable';
+    if (!address || RESERVED.has(address)) return 'address-unusable';
     if (PRIVATE.has(address)) return this.#isLocal(address) ? 'local-request' : 'address-private';
-    if (address.text === WORKER_ADDRESS) return undefined;
-    const behind = (cdn: Cdn): boolean => cdn.has(address) || cdn.maySend(this.#visit, this.trustedPeer);
-    return this.#cdns.some(behind) ? 'address-cdn' : undefined;
+    if (address.value === WORKER_ADDRESS.value) return 'address-worker';
+    return this.#resolver.proxies.isCdn(address) || this.#mayBeCloudFront() ? 'address-cdn' : undefined;
   }
 
-  #located(): Source {
-    this.#source ??= this.#locate(this.#visit);
-    return this.#source;
+  get forwardsAnother(): boolean {
+    return forwardsAnother(this.#visit, this.#located(), this.#resolver);
+  }
+
+  get disputed(): boolean {
+    return isDisputed(this.#visit, this.#located(), this.#resolver);
+  }
+
+  #located(): Location {
+    this.#location ??= this.#resolver.locate(this.#visit);
+    return this.#location;
   }
 
   #isLocal(address: Address): boolean {
     const visit = this.#visit;
     return LOOPBACK.has(address) && !visit.relayed && ADDRESS_HEADERS.every((name) => visit.header(name) === undefined);
   }
-}
 
-/** A Worker chooses the headers of its requests, but cannot hide which zone it runs in. */
-function isForeignWorker(visit: Visit): boolean {
-  const zone = visit.header('cf-worker')?.toLowerCase();
-  return zone !== undefined && !`.${hostName(visit.host)}`.endsWith(`.${zone}`);
+  /** Without CloudFront's list, its header is the only sign of it. To forge that turns a 403 into a 503, no more. */
+  #mayBeCloudFront(): boolean {
+    const { hasList, trusted } = this.#resolver.proxies.cloudfront;
+    return !hasList && (trusted || !this.trustedPeer) && this.#visit.header('x-amz-cf-id') !== undefined;
+  }
 }
 
 /** Finds the client behind the trusted proxies. Every front door, and the log audit, uses this one. */
 export class ClientResolver {
-  readonly #header: string;
+  readonly proxies: Proxies;
+  /** The policy's `clientIpHeader`. */
+  readonly header: string;
   readonly #syntax: HeaderSyntax;
-  readonly #secret: { header: string; value: Buffer } | undefined;
-  readonly #trustsUnix: boolean;
-  /** Proxies of the operator's own: the hop before one may be a trusted proxy too. */
-  readonly #own: RangeSet;
-  /** "Any address", vouched for by the secret alone. Like a CDN, it is trusted for one hop. */
-  readonly #anyone: RangeSet;
-  readonly #cdns: readonly Cdn[];
-  readonly #trustedCdns: readonly Cdn[];
+  readonly #policy: Policy;
 
-  constructor({ trustedProxies, clientIpHeader, proxySecret }: Policy, feedOf: (source: string) => LiveRanges) {
-    const ranges = trustedProxies.flatMap((proxy): readonly Range[] => {
-      if (typeof proxy !== 'string') return [proxy];
-      return proxy === 'private' ? PRIVATE_RANGES : proxy === 'loopback' ? LOOPBACK_RANGES : [];
-    });
-    this.#header = clientIpHeader;
-    this.#syntax = syntaxOf(clientIpHeader);
-    this.#secret = proxySecret && { header: proxySecret.header, value: Buffer.from(proxySecret.value) };
-    this.#trustsUnix = trustedProxies.includes('unix');
-    this.#own = new RangeSet(ranges.filter((range) => !isOpenRange(range)));
-    this.#anyone = new RangeSet(ranges.filter(isOpenRange));
-    this.#cdns = (Object.keys(CDNS) as CdnName[]).map((name) => new Cdn(name, trustedProxies.includes(name), feedOf));
-    this.#trustedCdns = this.#cdns.filter((cdn) => cdn.trusted);
+  constructor(policy: Policy, feedOf: (source: string) => LiveRanges) {
+    this.proxies = new Proxies(policy, feedOf);
+    this.header = policy.clientIpHeader;
+    this.#syntax = syntaxOf(policy.clientIpHeader);
+    this.#policy = policy;
   }
 
   resolve(visit: Visit): Client {
-    return new ResolvedClient(visit, this.#locate, this.#cdns);
+    return new ResolvedClient(visit, this);
   }
 
-  readonly #locate = (visit: Visit): Source => {
+  locate(visit: Visit): Location {
+    const { proxies } = this;
     const peer = visit.peer === undefined ? undefined : parseAddress(visit.peer);
-    const own = peer ? this.#own.has(peer) : visit.peer === undefined && this.#trustsUnix;
-    const trusted = (own || (peer !== undefined && this.#isEdge(peer))) && this.#hasSecret(visit);
-    return { address: trusted ? this.#walk(visit, peer, own) : peer, trustedPeer: trusted };
-  };
+    const own = peer ? proxies.isOwn(peer) : visit.peer === undefined && proxies.trustsUnix;
+    const trusted = (own || (peer !== undefined && proxies.isEdge(peer))) && proxies.hasSecret(visit);
+    if (!trusted) return { address: peer, trustedPeer: false };
+    // A public proxy that names no client hides it. A private one may be the client itself.
+    const header = visit.header(this.header);
+    if (header === undefined) return reported(peer && PRIVATE.has(peer) ? peer : undefined);
+    return this.#walk(visit, header, peer, own);
+  }
 
-  /** Right to left, past the operator's own proxies and at most one edge. */
-  #walk(visit: Visit, peer: Address | undefined, peerIsOwn: boolean): Address | undefined {
-    const header = visit.header(this.#header);
-    if (header === undefined) return this.#unnamedClient(peer);
-    // With Cloudflare's own header, a proxy of the operator's reports what Cloudflare said, not who connected.
-    const edgeReports = !peerIsOwn || this.#header === 'cf-connecting-ip';
+  /** Right to left, past the operator's own proxies and at most one edge. Each hop is reported by the one on its right. */
+  #walk(visit: Visit, header: string, peer: Address | undefined, peerIsOwn: boolean): Location {
+    let reporter = peer;
     let own = peerIsOwn;
-    for (let end = header.length, hops = 0; hops < MAX_HOPS; hops++) {
-      if ((edgeReports || !own) && isForeignWorker(visit)) return parseAddress(WORKER_ADDRESS);
+    for (let end = header.length, hops = 0; end >= 0 && hops < MAX_HOPS; hops++) {
       const start = this.#syntax.start(header, end);
-      const hop = this.#syntax.parse(header.slice(start, end));
-      if (!hop || !own) return hop;
-      own = this.#own.has(hop);
-      if (start === 0 || !(own || this.#isEdge(hop))) return hop;
+      const entry = header.slice(start, end);
       end = start - 1;
+      if (entry.trim() === '') continue;
+      const hop = this.#syntax.parse(entry);
+      if (this.#isCloudflare(reporter)) {
+        const worker = workerOf(visit, this.#policy);
+        if (worker === 'foreign') return reported(WORKER_ADDRESS);
+        if (worker === 'own' && hop?.value === WORKER_ADDRESS.value && start > 0) continue;
+        const real = hop && behindPseudoAddress(visit, hop);
+        if (real) return { address: real, pseudoAddress: hop, trustedPeer: true };
+      }
+      if (!hop || !own || start === 0) return reported(hop);
+      own = this.proxies.isOwn(hop);
+      if (!own && !this.proxies.isEdge(hop)) return reported(hop);
+      reporter = hop;
     }
-    return undefined;
+    return reported(undefined);
   }
 
-  /** A public proxy that names no client hides it. A private one may be the client itself. */
-  #unnamedClient(peer: Address | undefined): Address | undefined {
-    return peer && PRIVATE.has(peer) ? peer : undefined;
+  /** With Cloudflare's own header, a proxy of the operator's reports what Cloudflare said, not who connected. */
+  #isCloudflare(reporter: Address | undefined): boolean {
+    return this.header === 'cf-connecting-ip' || (reporter !== undefined && this.proxies.cloudflare.has(reporter));
   }
+}
 
-  #isEdge(address: Address): boolean {
-    for (const cdn of this.#trustedCdns) if (cdn.has(address)) return true;
-    return this.#anyone.size > 0 && this.#anyone.has(address);
-  }
-
-  #hasSecret(visit: Visit): boolean {
-    if (!this.#secret) return true;
-    const given = Buffer.from(visit.header(this.#secret.header) ?? '', 'latin1');
-    return given.length === this.#secret.value.length && timingSafeEqual(given, this.#secret.value);
-  }
+function reported(address: Address | undefined): Location {
+  return { address, trustedPeer: true };
 }

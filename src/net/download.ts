@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import type { Dispatcher } from 'undici';
 import type { Upstream } from '../model.ts';
-import { hostName } from './hosts.ts';
+import { hostName, withoutWww } from './hosts.ts';
 import { isLoopbackHost } from './ranges.ts';
 
 /** What a server gave to tell its copy from the next one. */
@@ -125,7 +125,10 @@ export async function download(address: string, options: DownloadOptions): Promi
   return run(dispatcher, route, start, options);
 }
 
-/** One GET straight to an origin, as the site `host` ('' for its own name). Redirects must stay on that site. */
+/**
+ * One GET straight to an origin, for the site `host` ('' for its own name). Redirects must stay on that site, with or
+ * without "www.". Each request says which scheme and host it stands for, as the gate would on a crawler's behalf.
+ */
 export async function downloadFromOrigin(
   upstream: Upstream,
   host: string,
@@ -139,15 +142,15 @@ export async function downloadFromOrigin(
   // Left alone, undici would check the certificate against the Host header.
   const tlsName = { servername: isIP(origin.hostname.replace(/^\[|\]$/g, '')) ? '' : origin.hostname };
   const route: Route = {
-    send: ({ pathname, search }, headers, signal) =>
-      client.request({
-        path: pathname + search,
-        method: 'GET',
-        headers: { ...headers, host: site },
-        signal,
-        ...tlsName,
-      }),
-    mayFollow: ({ hostname }) => hostname === origin.hostname || hostName(hostname) === hostName(site),
+    send: (url, headers, signal) => {
+      const host = url.hostname === origin.hostname || hostName(url.host) === hostName(site) ? site : url.host;
+      const forwarded = { host, 'x-forwarded-host': host, 'x-forwarded-proto': url.protocol.slice(0, -1) };
+      const path = url.pathname + url.search;
+      return client.request({ path, method: 'GET', headers: { ...headers, ...forwarded }, signal, ...tlsName });
+    },
+    mayFollow: ({ hostname, protocol }) =>
+      /^https?:$/.test(protocol) && (hostname === origin.hostname || withoutWww(hostname) === withoutWww(site)),
   };
-  return run(client, route, new URL(path, origin), options);
+  // Crawlers come over https. A site that has none either ignores that, or redirects to http.
+  return run(client, route, new URL(path, `https://${origin.host}`), options);
 }

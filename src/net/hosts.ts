@@ -7,6 +7,11 @@ export function hostName(authority: string): string {
   return (name.endsWith('.') ? name.slice(0, -1) : name).toLowerCase();
 }
 
+/** The name that a site has in common with its "www." twin. */
+export function withoutWww(authority: string): string {
+  return hostName(authority).replace(/^www\./, '');
+}
+
 /** Labels past this many cannot belong to a real name, and would only cost time. */
 const MAX_WILDCARDS = 16;
 
@@ -19,6 +24,10 @@ export function hostPatterns(name: string): string[] {
   }
   wildcards.push(name);
   return wildcards.reverse();
+}
+
+export function coversHost(patterns: ReadonlySet<string>, authority: string): boolean {
+  return hostPatterns(hostName(authority)).some((pattern) => patterns.has(pattern));
 }
 
 /** Finds the origin of a site by its authority. */

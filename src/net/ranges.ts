@@ -104,6 +104,15 @@ export const PRIVATE_RANGES: readonly Range[] = [
 export const LOOPBACK: RangeSet = new RangeSet(LOOPBACK_RANGES);
 export const PRIVATE: RangeSet = new RangeSet(PRIVATE_RANGES);
 
+/** No visitor has one of these: "this network", multicast, class E, and the prefixes that stand for IPv4 behind NAT64. */
+export const RESERVED: RangeSet = new RangeSet(
+  rangesOf(['0.0.0.0/8', '224.0.0.0/3', '::', 'ff00::/8', '64:ff9b::/96', '64:ff9b:1::/48']),
+);
+
+export function isPublic(address: Address): boolean {
+  return !PRIVATE.has(address) && !RESERVED.has(address);
+}
+
 /** Takes a host as a URL or a listener spells it. */
 export function isLoopbackHost(host: string): boolean {
   const address = parseAddress(host.replace(/^\[(.*)\]$/, '$1'));

@@ -1,7 +1,8 @@
+import { now } from '../clock.ts';
 import { messageOf } from '../text.ts';
 import type { Download, Validators } from './download.ts';
 
-/** A parsed copy, and when its source last confirmed it, in epoch milliseconds. */
+/** A parsed copy, and when its source last confirmed it, by the monotonic clock. */
 export interface Copy<T> {
   readonly value: T;
   readonly validators: Validators;
@@ -17,6 +18,8 @@ export interface RemoteTiming {
 }
 
 export interface RemoteSource<T> {
+  /** A copy that has not been confirmed for this long is not used. Default: no limit. */
+  readonly lifetime?: number;
   fetch(validators: Validators | undefined, signal: AbortSignal): Promise<Download>;
   /** Gets every answer but 304. Throws to keep the last good copy. */
   parse(download: Download): T;
@@ -28,9 +31,8 @@ export interface RemoteSource<T> {
 
 const SHORTEST_RETRY = 1000;
 
-/** A clock that was set back makes a time look old, not young for ever. */
 function since(time: number): number {
-  return Math.abs(Date.now() - time);
+  return now() - time;
 }
 
 /** A local copy of something kept elsewhere: one fetch at a time, a cool-down, and a failure never loses good data. */
@@ -59,7 +61,8 @@ export class Remote<T> {
 
   /** The last good copy. */
   get value(): T | undefined {
-    return this.#copy?.value;
+    const copy = this.#copy;
+    return copy && since(copy.confirmedAt) <= (this.#source.lifetime ?? Infinity) ? copy.value : undefined;
   }
 
   /** Milliseconds since the source last confirmed the copy. */
@@ -75,6 +78,10 @@ export class Remote<T> {
   /** Whether the last fetch of this process succeeded. */
   get reachable(): boolean {
     return this.#failures === 0 && Number.isFinite(this.#settledAt);
+  }
+
+  get fetching(): boolean {
+    return this.#pending !== undefined;
   }
 
   /** The pending fetch or a new one; undefined during the cool-down. Never rejects. */
@@ -130,7 +137,7 @@ export class Remote<T> {
         last && download.status === 304
           ? last
           : { value: this.#source.parse(download), validators: download.validators };
-      this.#copy = { value, validators, confirmedAt: Date.now() };
+      this.#copy = { value, validators, confirmedAt: now() };
       this.#error = undefined;
       this.#failures = 0;
       this.#source.confirmed?.(this.#copy);
@@ -140,7 +147,7 @@ export class Remote<T> {
       this.#failures++;
       this.#source.failed?.(this.#error, this.#failures);
     } finally {
-      this.#settledAt = Date.now();
+      this.#settledAt = now();
     }
   }
 }

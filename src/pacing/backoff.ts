@@ -1,5 +1,5 @@
+import type { Clock } from '../clock.ts';
 import type { Pace } from '../model.ts';
-import type { Clock } from './clock.ts';
 
 export const BACKOFF_TICK = 1000;
 /** Each second's answers count half as much ten seconds later. */

@@ -1,9 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Cluster, Redis } from 'iovalkey';
+import { checkServerIdentity } from 'node:tls';
+import type { Cluster, ClusterOptions, Redis } from 'iovalkey';
+import { systemClock } from '../clock.ts';
 import { within } from '../deadline.ts';
 import type { Logger } from '../model.ts';
 import { messageOf } from '../text.ts';
-import { systemClock } from './clock.ts';
 import { SCRIPTS } from './scripts.ts';
 import { STORE_DEADLINE } from './store.ts';
 
@@ -12,6 +13,8 @@ export type Client = (Redis | Cluster) &
 
 /** The client library neither retries nor queues: a command that comes late is worse than none. */
 const OPTIONS = { lazyConnect: true, enableOfflineQueue: false, scripts: SCRIPTS };
+/** Family 0 takes a name's IPv6 addresses too. The probe shows that a server is ready, and needs no right to INFO. */
+const NODE_OPTIONS = { family: 0, enableReadyCheck: false, disconnectTimeout: 0 };
 const CONNECT_DEADLINE = 5000;
 /** Between two probes of a live connection, and between two attempts to make one. */
 const PAUSE = 500;
@@ -25,6 +28,29 @@ async function inTime<T>(milliseconds: number, work: Promise<T>): Promise<T> {
   if (result === LATE) result = await Promise.race([work, setImmediate<typeof LATE>(LATE)]);
   if (result === LATE) throw new Error(`no answer within ${milliseconds} ms`);
   return result;
+}
+
+/** Asks by the command that a cluster's client needs anyway. Any other server, or user, gets an error. */
+async function isCluster(client: Redis): Promise<boolean> {
+  const hasSlots = client.cluster('SLOTS').then(
+    () => true,
+    () => false,
+  );
+  return inTime(STORE_DEADLINE, hasSlots);
+}
+
+function clusterOptions({ options: { host = '', username, password, tls } }: Redis): ClusterOptions {
+  // Nodes often announce their addresses, while their certificate has only the name in the URL.
+  const checkName: typeof checkServerIdentity = (node, certificate) =>
+    checkServerIdentity(node, certificate) && checkServerIdentity(host, certificate);
+  return {
+    ...OPTIONS,
+    enableReadyCheck: false,
+    clusterRetryStrategy: () => null,
+    // Left alone, the client turns each name into one address before it connects.
+    dnsLookup: (name, done) => done(null, name),
+    redisOptions: { ...NODE_OPTIONS, username, password, tls: tls && { checkServerIdentity: checkName } },
+  };
 }
 
 type State = 'starting' | 'up' | 'down' | 'closed';
@@ -95,14 +121,11 @@ export class Connection {
     };
     try {
       const { Cluster, Redis } = await import('iovalkey');
-      const single = new Redis(this.#url.href, { ...OPTIONS, retryStrategy: () => null, disconnectTimeout: 0 });
+      const single = new Redis(this.#url.href, { ...OPTIONS, ...NODE_OPTIONS, retryStrategy: () => null });
       let client = await open(single);
-      if ((await inTime(STORE_DEADLINE, single.info('cluster'))).includes('cluster_enabled:1')) {
-        const { host, port, username, password, tls } = single.options;
-        const redisOptions = { username, password, tls, disconnectTimeout: 0 };
-        client = await open(
-          new Cluster([{ host, port }], { ...OPTIONS, clusterRetryStrategy: () => null, redisOptions }),
-        );
+      if (await isCluster(single)) {
+        const { host, port } = single.options;
+        client = await open(new Cluster([{ host, port }], clusterOptions(single)));
       }
       await inTime(STORE_DEADLINE, this.#hooks.probe(client));
       if (this.#state === 'closed') return;

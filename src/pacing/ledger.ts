@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import type { Clock } from '../clock.ts';
 import type { Pace } from '../model.ts';
 import { longestInterval } from './backoff.ts';
 import { Chain, type Link } from './chain.ts';
-import type { Clock } from './clock.ts';
 
 export interface Lane {
   /** Pace, crawler and machine. */
@@ -11,6 +11,14 @@ export interface Lane {
   readonly group: string;
   /** Verified lanes are kept apart and have limits of their own, so that nobody else can crowd them out. */
   readonly verified: boolean;
+}
+
+/** Ends the key of the lane for a crawler's assets. That lane has no interval, and shares its slots with the pages' lane. */
+export const ASSET_LANE = '|assets';
+
+/** The keys of the two lanes that share a lane's slots: the pages', then the assets'. */
+export function lanesSharingSlots({ key }: Lane): [pages: string, assets: string] {
+  return key.endsWith(ASSET_LANE) ? [key.slice(0, -ASSET_LANE.length), key] : [key, key + ASSET_LANE];
 }
 
 /** Why no lease was given. Times are from now. */
@@ -31,7 +39,11 @@ const FULL: Delay = { scope: 'lane', atLeast: 0, askAgain: SWEEP_PAUSE };
 class Budget {
   lastStart = Number.NEGATIVE_INFINITY;
   /** Oldest first. */
-  readonly leases = new Chain<Lease>();
+  readonly leases: Chain<Lease>;
+
+  constructor(leases = new Chain<Lease>()) {
+    this.leases = leases;
+  }
 
   expire(maxHold: number, now: number): void {
     while (this.leases.first && this.leases.first.start + maxHold <= now) this.leases.first.release();
@@ -58,8 +70,8 @@ export class Account extends Budget {
   /** The latest that was asked for. */
   pace: Pace;
 
-  constructor(lane: Lane, group: GroupBudget, pace: Pace) {
-    super();
+  constructor(lane: Lane, group: GroupBudget, pace: Pace, leases: Chain<Lease> | undefined) {
+    super(leases);
     this.lane = lane;
     this.group = group;
     this.pace = pace;
@@ -173,8 +185,10 @@ export class Ledger {
   #open(lane: Lane, pace: Pace): Account {
     const group = this.#groups.get(lane.group) ?? new GroupBudget();
     if (group.lanes++ === 0) this.#groups.set(lane.group, group);
-    const account = new Account(lane, group, pace);
-    this.#tableOf(lane).accounts.set(lane.key, account);
+    const { accounts } = this.#tableOf(lane);
+    const [pages, assets] = lanesSharingSlots(lane);
+    const account = new Account(lane, group, pace, (accounts.get(pages) ?? accounts.get(assets))?.leases);
+    accounts.set(lane.key, account);
     return account;
   }
 

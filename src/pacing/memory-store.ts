@@ -1,5 +1,5 @@
+import { type Clock, systemClock } from '../clock.ts';
 import type { Pace } from '../model.ts';
-import { type Clock, systemClock } from './clock.ts';
 import { type Delay, type Lane, type Lease, Ledger } from './ledger.ts';
 import type { PaceStore } from './store.ts';
 

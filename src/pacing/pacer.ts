@@ -1,6 +1,6 @@
+import { type Clock, systemClock } from '../clock.ts';
 import type { Pace } from '../model.ts';
 import { Backoff } from './backoff.ts';
-import { type Clock, systemClock } from './clock.ts';
 import { type Lane, Lease } from './ledger.ts';
 import { Ticket, type Turn, type TurnResult } from './queue.ts';
 import type { PaceStore } from './store.ts';

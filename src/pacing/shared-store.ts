@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { systemClock } from '../clock.ts';
 import { within } from '../deadline.ts';
 import type { Logger, Pace } from '../model.ts';
 import { longestInterval } from './backoff.ts';
-import { systemClock } from './clock.ts';
 import { type Client, Connection } from './connection.ts';
-import { type Account, type Delay, type Lane, type Lease, Ledger } from './ledger.ts';
+import { type Account, type Delay, type Lane, type Lease, Ledger, lanesSharingSlots } from './ledger.ts';
 import { type PaceStore, STORE_DEADLINE } from './store.ts';
 
 const FORMAT = 'v1';
@@ -147,8 +147,9 @@ export class SharedStore implements PaceStore {
   }
 
   /** The braces put a group and all its lanes into one slot of a cluster. */
-  #keysOf({ key, group }: Lane): string[] {
-    const tag = `${this.#prefix}{pace:${group}}`;
-    return [`${tag}:lane:${key}`, `${tag}:lane-leases:${key}`, `${tag}:total`, `${tag}:total-leases`];
+  #keysOf(lane: Lane): string[] {
+    const tag = `${this.#prefix}{pace:${lane.group}}`;
+    const [pages] = lanesSharingSlots(lane);
+    return [`${tag}:lane:${lane.key}`, `${tag}:lane-leases:${pages}`, `${tag}:total`, `${tag}:total-leases`];
   }
 }

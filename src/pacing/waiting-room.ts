@@ -1,8 +1,8 @@
+import type { Clock } from '../clock.ts';
 import type { Pace } from '../model.ts';
 import { BACKOFF_TICK, type Backoff } from './backoff.ts';
-import type { Clock } from './clock.ts';
 import { inOrder } from './in-order.ts';
-import { type Delay, type Lane, Lease } from './ledger.ts';
+import { type Delay, type Lane, Lease, lanesSharingSlots } from './ledger.ts';
 import { Queue, Rota, type Ticket } from './queue.ts';
 import { type PaceStore, STORE_DEADLINE } from './store.ts';
 
@@ -79,7 +79,7 @@ export class WaitingRoom {
   #free(lane: Lane, lease: Lease): void {
     lease.release();
     if (this.#queues.size === 0) return;
-    this.#wake(this.#queues.get(lane.key));
+    for (const key of lanesSharingSlots(lane)) this.#wake(this.#queues.get(key));
     this.#wake(this.#rotas.get(lane.group)?.first);
   }
 

@@ -28,7 +28,7 @@ function stricter(name: string, a: Pace, b: Pace): Pace {
 
 /** Makes the paces that no policy spells out, once each. */
 export class DerivedPaces {
-  readonly #made = new WeakMap<Pace, Map<Pace | number, Pace>>();
+  readonly #made = new WeakMap<Pace, Map<Pace | number | string, Pace>>();
   readonly #unlimited: Pace;
 
   constructor(polite: Pace) {
@@ -53,7 +53,22 @@ export class DerivedPaces {
     });
   }
 
-  #remember(base: Pace, key: Pace | number, make: () => Pace): Pace {
+  /** For a visit that claims no crawler. */
+  withoutClaimsTotal(pace: Pace): Pace {
+    return pace.total?.claimsOnly ? this.#remember(pace, 'anonymous', () => ({ ...pace, total: undefined })) : pace;
+  }
+
+  /** For the assets of a page, which a crawler needs within seconds of that page. */
+  withoutInterval(pace: Pace): Pace {
+    return this.#remember(pace, 'assets', () => ({ ...pace, interval: 0 }));
+  }
+
+  /** For visits whose address is a proxy's. They are many crawlers in one lane, so only the total binds them. */
+  withTotalOnly(pace: Pace): Pace {
+    return this.#remember(pace, 'total', () => ({ ...pace, concurrency: undefined, interval: 0 }));
+  }
+
+  #remember(base: Pace, key: Pace | number | string, make: () => Pace): Pace {
     let made = this.#made.get(base);
     const known = made?.get(key);
     if (known) return known;

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { LRUCache } from 'lru-cache';
+import { now } from '../clock.ts';
 import type { Policy } from '../config/schema.ts';
 import { hasSite } from '../config/traits.ts';
 import { within } from '../deadline.ts';
@@ -157,7 +158,7 @@ export class RobotsSource {
 
   #mayAddHost(verified: boolean): boolean {
     if (verified) return this.#fetches < ROBOTS_LIMITS.fetchesAtOnce;
-    const minute = Math.floor(Date.now() / 60_000);
+    const minute = Math.floor(now() / 60_000);
     if (minute !== this.#minute) this.#newHosts = 0;
     this.#minute = minute;
     return this.#fetches < ROBOTS_LIMITS.fetchesAtOnce / 2 && this.#newHosts++ < ROBOTS_LIMITS.newHostsPerMinute;
@@ -204,7 +205,7 @@ export class RobotsSource {
         failed: (error, failures) => this.#reportFailure({ file }, remote, error, failures),
       },
       this.#timing,
-      kept && { value: kept, validators: {}, confirmedAt: 0 },
+      kept && { value: kept, validators: {}, confirmedAt: -Infinity },
     );
     const site: Site = { from: file, remote, first: undefined };
     awaitFirstCopy(site);

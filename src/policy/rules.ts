@@ -1,6 +1,7 @@
 import type { Policy } from '../config/schema.ts';
 import { mentions } from '../config/traits.ts';
 import { hasFailed, isRefusal, type Pace, REASONS, type Ruling } from '../model.ts';
+import { isAsset } from './assets.ts';
 import { allowance, type CompiledRule, compileRule, refusal } from './compiled-rule.ts';
 import { AMBIGUOUS, describeMiss, NO, type Truth, testAll, UNPROVED, YES } from './conditions.ts';
 import { DerivedPaces } from './paces.ts';
@@ -89,6 +90,7 @@ export class Rules {
     if (this.#rules.length === 0 && facts.identity === 'anonymous' && !trace) return ANONYMOUS;
     const search = this.#search(facts, trace);
     const ruling = this.#conclude(facts, search, trace);
+    if (ruling.pace) return this.#fitPace(ruling, ruling.pace, facts, trace);
     if (ruling.action !== 'deny' && ruling.action !== 'tarpit') return ruling;
     if (!REASONS[facts.reason].passing || search.final?.namesIdentity) return ruling;
     const verified: Facts = { ...facts, identity: 'verified' };
@@ -96,6 +98,31 @@ export class Rules {
     const why = 'it defers in place of refusing: the check failed for a passing cause, and the real crawler would pass';
     trace?.push({ rule: ruling.rule, outcome: 'matched', why });
     return refusal(ruling.rule, 'defer');
+  }
+
+  /** Takes out of a pace the limits that do not apply to this visit. */
+  #fitPace(ruling: Ruling, pace: Pace, facts: Facts, trace?: RuleStep[]): Ruling {
+    const { rule } = ruling;
+    if (facts.reason === 'proxy-unlisted') {
+      trace?.push({ rule, outcome: 'matched', why: "the address is a proxy's, so only the pace's total applies" });
+      return { ...ruling, pace: this.#paces.withTotalOnly(pace) };
+    }
+    if (facts.renders && pace.interval > 0 && !hasFailed(facts.identity) && isAsset(facts.visit)) {
+      trace?.push({ rule, outcome: 'matched', why: "a rendered page's assets do not wait for the interval" });
+      return { ...ruling, pace: this.#paces.withoutInterval(pace), asset: true };
+    }
+    return ruling;
+  }
+
+  /** The pace that a visit gets from a rule that names `pace`. */
+  #paceFor({ identity }: Facts, pace: Pace | undefined): Pace | undefined {
+    return pace && identity === 'anonymous' ? this.#paces.withoutClaimsTotal(pace) : pace;
+  }
+
+  #rulingOf(rule: CompiledRule, facts: Facts): Ruling {
+    const ruling = hasBuiltInPace(facts) ? rule.politeRuling : rule.ruling;
+    const pace = this.#paceFor(facts, ruling.pace);
+    return pace === ruling.pace ? ruling : { ...ruling, pace };
   }
 
   #search(facts: Facts, trace?: RuleStep[]): Readonly<Search> {
@@ -106,7 +133,8 @@ export class Rules {
     const search: Search = { final: undefined, provisional: undefined, imposed: undefined };
     for (const position of positions) {
       const rule = this.#rules[position] as CompiledRule;
-      const { rule: name, pace } = rule.ruling;
+      const name = rule.ruling.rule;
+      const pace = this.#paceFor(facts, rule.ruling.pace);
       const truth = testAll(rule.conditions, subject);
       const obstacle = truth === NO ? undefined : this.#obstacle(rule, facts);
       if (truth === NO || obstacle) {
@@ -123,7 +151,9 @@ export class Rules {
         const why = 'only some readings of the request match, so it gives its pace and nothing else';
         trace?.push({ rule: name, outcome: 'provisional', why });
         const { imposed } = search;
-        search.imposed = imposed ? allowance(imposed.rule, this.#paces.both(imposed.pace as Pace, pace)) : rule.ruling;
+        search.imposed = imposed
+          ? allowance(imposed.rule, this.#paces.both(imposed.pace as Pace, pace))
+          : allowance(name, pace);
       } else {
         const why = 'only some readings of the request match, and an allowance needs all';
         trace?.push({ rule: name, outcome: 'passed-over', why });
@@ -150,13 +180,13 @@ export class Rules {
   }
 
   #conclude(facts: Facts, { final, provisional, imposed }: Search, trace?: RuleStep[]): Ruling {
-    let ruling = final ? rulingOf(final, facts) : this.#builtIn(facts);
+    let ruling = final ? this.#rulingOf(final, facts) : this.#builtIn(facts);
     if (!final && trace && (!provisional || isRefusal(ruling.action))) {
       trace.push({ rule: ruling.rule, outcome: 'matched', why: BUILT_IN_REASONS[ruling.rule] as string });
     }
     if (isRefusal(ruling.action)) return ruling;
     if (provisional) {
-      ruling = allowance(provisional.ruling.rule, rulingOf(provisional, facts).pace);
+      ruling = allowance(provisional.ruling.rule, this.#rulingOf(provisional, facts).pace);
       trace?.push({ rule: ruling.rule, outcome: 'matched', why: 'no later rule refuses the visit' });
     }
     if (asksForRobotsTxt(facts)) return allowance(ruling.rule);
@@ -183,8 +213,4 @@ export class Rules {
     if (hasBuiltInPace(facts)) return this.#polite;
     return identity === 'verified' ? VERIFIED : UNVERIFIABLE;
   }
-}
-
-function rulingOf(rule: CompiledRule, facts: Facts): Ruling {
-  return hasBuiltInPace(facts) ? rule.politeRuling : rule.ruling;
 }

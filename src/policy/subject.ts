@@ -12,6 +12,8 @@ export interface Facts {
   readonly identity: Identity;
   readonly reason: Reason;
   readonly claim: Crawler | undefined;
+  /** The claim is that of a crawler which fetches a page together with its assets. */
+  readonly renders?: boolean | undefined;
   readonly robots: RobotsAnswer | undefined;
   /** What robots.txt asks of this crawler, in milliseconds. */
   readonly crawlDelay: number | undefined;

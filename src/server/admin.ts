@@ -10,6 +10,7 @@ import { ADDRESS_HEADERS } from '../net/forwarded.ts';
 import { hostName } from '../net/hosts.ts';
 import { isLoopbackHost } from '../net/ranges.ts';
 import { bind } from './bind.ts';
+import { statusHeaders } from './status.ts';
 
 const REQUEST_TIMEOUT = 10_000;
 const MAX_CONNECTIONS = 1000;
@@ -75,7 +76,7 @@ export async function startAdmin(
   });
   app.server.maxConnections = MAX_CONNECTIONS;
   app.addHook('onRequest', async (_, reply) => void reply.headers(HEADERS));
-  app.get('/healthz', async () => 'ok\n');
+  app.get('/healthz', async ({ raw }, reply) => reply.headers(statusHeaders(site.gate, raw)).send('ok\n'));
   app.get('/readyz', async (_, reply) => (site.ready() ? 'ready\n' : reply.code(503).send('stopping\n')));
   app.register(async (guarded) => addGuardedRoutes(guarded, site, monitor, 'path' in listen));
   await app.ready();

@@ -9,6 +9,8 @@ const LINGER = 2000;
 /** What the gate is waiting for the client to do. */
 type Duty = 'nothing' | 'read' | 'send-body' | 'send-request' | 'stop-sending' | 'leave';
 
+type OnRefusal = (status: number, cause: string, peer: string | undefined) => void;
+
 export interface Patience {
   readonly idle: number;
   /** 0: no limit. */
@@ -22,13 +24,15 @@ export class Connection {
   /** Pipelined requests that wait for the socket. */
   queued = 0;
   readonly #socket: Socket;
+  readonly #onRefusal: OnRefusal;
   #refused = false;
   #duty: Duty = 'nothing';
   #progress = 0;
   #since = 0;
 
-  constructor(socket: Socket) {
+  constructor(socket: Socket, onRefusal: OnRefusal) {
     this.#socket = socket;
+    this.#onRefusal = onRefusal;
   }
 
   /** Ends the connection if its client has made no progress for too long. */
@@ -46,7 +50,7 @@ export class Connection {
     }
     const limit = duty === 'leave' ? Math.min(LINGER, idle) : duty === 'read' || duty === 'send-body' ? client : idle;
     if (limit === 0 || now - this.#since < limit) return;
-    if (duty === 'send-body') this.refuse(408, 'The request body did not arrive in time.\n');
+    if (duty === 'send-body') this.refuse(408, 'The request body did not arrive in time.\n', 'body-timeout');
     else socket.destroy();
   }
 
@@ -63,9 +67,12 @@ export class Connection {
   }
 
   /** Answers a request that cannot be read to its end, and closes the connection. */
-  refuse(status: number, text: string): void {
+  refuse(status: number, text: string, cause: string): void {
     if (this.#refused) return;
     this.#refused = true;
+    // A browser's spare connection carries no request, and a client that leaves in the middle of one is not refused.
+    if (this.#socket.bytesRead > 0 && cause !== 'invalid-eof-state')
+      this.#onRefusal(status, cause, this.#socket.remoteAddress);
     this.#refuseInTurn(status, text);
   }
 

@@ -8,6 +8,7 @@ import type { Gate } from '../gate.ts';
 import { throttled } from '../log.ts';
 import type { Logger, Visit } from '../model.ts';
 import type { Client } from '../net/client.ts';
+import { isPublic } from '../net/ranges.ts';
 
 type Asker = NonNullable<Policy['forwardAuth']>;
 
@@ -104,16 +105,21 @@ export class ForwardAuth {
   ask(request: IncomingMessage, response: ServerResponse): void {
     const question = new NodeVisit(request);
     const visit = visitIn(question, DIALECTS[this.#asker]);
-    if (question.fault) answer(response, 400, `Bad request. ${question.fault}\n`);
-    else if (visit) new AskedPassage(this.#gate, visit, this.#clientOf(visit), this.#asker, response).begin();
-    else this.#reject(question, response);
+    if (question.fault) {
+      this.#gate.noteBadRequest(400, question.fault.cause, question.peer);
+      answer(response, 400, question.fault.text);
+    } else if (visit) {
+      new AskedPassage(this.#gate, visit, this.#clientOf(visit), this.#asker, response).begin();
+    } else {
+      this.#reject(question, response);
+    }
   }
 
   #clientOf(visit: Visit): Client {
     const client = this.#gate.clients.resolve(visit);
     if (!client.trustedPeer && !this.#gate.policy.proxySecret) {
       const message = 'the proxy that asks is not in trustedProxies, so no crawler can be checked: list it there';
-      this.#log.error({ peer: visit.peer }, message);
+      this.#log.error({ peer: client.address && isPublic(client.address) ? undefined : visit.peer }, message);
     }
     return behindAsker(client);
   }

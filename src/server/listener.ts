@@ -12,7 +12,14 @@ import { bind } from './bind.ts';
 import { readCertificate } from './certificate.ts';
 import { Connection, type Patience } from './connection.ts';
 
-export type Handle = (request: IncomingMessage, response: ServerResponse, upgrade: boolean) => void;
+export interface Handlers {
+  /** Gets each sound request. */
+  request(request: IncomingMessage, response: ServerResponse, upgrade: boolean): void;
+  /** Hears of each request that the listener refuses itself. */
+  badRequest(status: number, cause: string, peer: string | undefined): void;
+  /** The headers with which the gate tells a command on this machine how it is. */
+  status(request: IncomingMessage): string[];
+}
 
 /** Pipelined requests that may wait on one connection. */
 const MAX_PIPELINED = 1000;
@@ -27,15 +34,25 @@ const CLIENT_ERRORS: Readonly<Record<string, [status: number, text: string]>> = 
   HPE_CHUNK_EXTENSIONS_OVERFLOW: [413, 'The chunk extensions are too large.\n'],
 };
 
+const NOT_HTTP: [status: number, text: string] = [400, 'The request is not valid HTTP/1.1.\n'];
+
+/** HPE_INVALID_URL becomes invalid-url. */
+function causeOf(code: string): string {
+  return code
+    .replace(/^(HPE|ERR_HTTP)_/, '')
+    .toLowerCase()
+    .replaceAll('_', '-');
+}
+
 function tickFor(...timeouts: number[]): number {
   return Math.ceil(Math.min(LONGEST_TICK, ...timeouts.filter(Boolean).map((timeout) => timeout / 4)));
 }
 
-/** The site's port: plain node:http or node:https, with limits and time-outs. `handle` gets each sound request. */
+/** The site's port: plain node:http or node:https, with limits and time-outs. */
 export class Listener {
   readonly #server: Server;
   readonly #log: Logger;
-  readonly #handle: Handle;
+  readonly #handlers: Handlers;
   readonly #connections = new Map<Socket, Connection>();
   /** The TCP sockets under TLS, which exist before their handshake makes them connections. */
   readonly #carriers = new Set<Socket>();
@@ -43,10 +60,10 @@ export class Listener {
   #timer: NodeJS.Timeout | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(policy: Policy, log: Logger, handle: Handle) {
+  constructor(policy: Policy, log: Logger, handlers: Handlers) {
     this.#policy = policy;
     this.#log = throttled(log);
-    this.#handle = handle;
+    this.#handlers = handlers;
     const options = {
       requestTimeout: 0,
       keepAliveTimeout: 0,
@@ -130,7 +147,7 @@ export class Listener {
 
   #track(socket: Socket): void {
     if (this.#connections.has(socket)) return;
-    this.#connections.set(socket, new Connection(socket));
+    this.#connections.set(socket, new Connection(socket, this.#handlers.badRequest));
     socket.on('close', () => this.#connections.delete(socket));
   }
 
@@ -142,18 +159,21 @@ export class Listener {
         request.once('resume', () => response.headersSent || response.writeContinue());
         this.#accept(request, response, false);
       })
-      .on('checkExpectation', (_, response) => answer(response, 417, 'The only expectation met is 100-continue.\n'))
+      .on('checkExpectation', (request, response) => {
+        answer(response, 417, 'The only expectation met is 100-continue.\n', this.#handlers.status(request));
+      })
       .on('upgrade', (request, socket, head) => {
         if (!declineUpgrade(request, socket, head)) this.#accept(request, upgradeResponse(request, socket, head), true);
       })
       .on('connect', (request, socket, head) => {
+        this.#handlers.badRequest(501, 'connect', request.socket.remoteAddress);
         answer(upgradeResponse(request, socket, head), 501, 'This is a site, not a forward proxy.\n');
       })
       .on('clientError', ({ code = '' }: NodeJS.ErrnoException, socket) => {
         const connection = this.#connections.get(socket as Socket);
-        const refusal = CLIENT_ERRORS[code];
-        if (!connection || !(refusal || code.startsWith('HPE_'))) socket.destroy();
-        else connection.refuse(...(refusal ?? [400, 'The request is not valid HTTP/1.1.\n']));
+        const refusal = CLIENT_ERRORS[code] ?? (code.startsWith('HPE_') ? NOT_HTTP : undefined);
+        if (connection && refusal) connection.refuse(...refusal, causeOf(code));
+        else socket.destroy();
       })
       .on('drop', () => {
         this.#log.warn(
@@ -173,9 +193,10 @@ export class Listener {
       if (this.#closing) response.shouldKeepAlive = false;
       // A proxy's question has no Host where its HTTP/1.0 visitor sent none.
       if (request.headers.host === undefined && request.httpVersion === '1.1' && !this.#policy.forwardAuth) {
+        this.#handlers.badRequest(400, 'no-host', socket.remoteAddress);
         answer(response, 400, 'The request has no Host header.\n');
       } else {
-        this.#handle(request, response, upgrade);
+        this.#handlers.request(request, response, upgrade);
       }
     } else if (++connection.queued > MAX_PIPELINED) {
       socket.destroy();

@@ -1,4 +1,4 @@
-import { createWriteStream } from 'node:fs';
+import { createWriteStream, fstatSync } from 'node:fs';
 import type { Writable } from 'node:stream';
 import pino from 'pino';
 import { within } from '../deadline.ts';
@@ -9,32 +9,34 @@ const BATCH_BYTES = 32 << 10;
 const BATCH_TIME = 10;
 const FLUSH_TIME = 2000;
 
-/** Writes lines in batches, and drops them, counted, rather than wait for an output that is blocked or gone. */
+/** Writes lines in batches, and drops them, counted, rather than wait for an output that is blocked, full or gone. */
 export class LogOutput {
   dropped = 0;
   /** Called when lines flow again after some were dropped. */
   onRecovery: ((dropped: number) => void) | undefined;
-  readonly #stream: Writable;
+  readonly #open: () => Writable;
   readonly #format: (batch: string) => string;
+  #stream: Writable | undefined;
   #batch = '';
+  #lines = 0;
   #reported = 0;
-  #broken = false;
+  /** The last write failed, perhaps in the middle of a line. */
+  #failed = false;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(stream: Writable, format: (batch: string) => string) {
-    this.#stream = stream;
+  /** A stream that has failed takes no more, so `open` is called again after each failure. */
+  constructor(open: () => Writable, format: (batch: string) => string) {
+    this.#open = open;
     this.#format = format;
-    stream.on('error', () => {
-      this.#broken = true;
-    });
   }
 
   write(line: string): void {
-    if (this.#broken || this.#stream.writableLength > MAX_BACKLOG) {
+    if ((this.#stream?.writableLength ?? 0) > MAX_BACKLOG) {
       this.dropped++;
       return;
     }
     this.#batch += line;
+    this.#lines++;
     if (this.#batch.length >= BATCH_BYTES) this.#send();
     else this.#timer ??= setTimeout(this.#send, BATCH_TIME).unref();
   }
@@ -42,24 +44,40 @@ export class LogOutput {
   /** Ends when everything is written, or when that takes too long. */
   async flush(): Promise<void> {
     this.#send();
-    await within(FLUSH_TIME, new Promise((resolve) => this.#stream.write('', resolve)), undefined);
+    const stream = this.#stream;
+    if (stream) await within(FLUSH_TIME, new Promise((resolve) => stream.write('', resolve)), undefined);
   }
 
   readonly #send = (): void => {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     if (!this.#batch) return;
-    this.#stream.write(Buffer.from(this.#format(this.#batch)), this.#reportDrops);
+    const lines = this.#lines;
+    const text = (this.#failed ? '\n' : '') + this.#format(this.#batch);
     this.#batch = '';
+    this.#lines = 0;
+    this.#failed = false;
+    this.#stream ??= this.#open().off('error', ignore).on('error', ignore);
+    const stream = this.#stream;
+    stream.write(Buffer.from(text), (error) => (error ? this.#lose(lines, stream) : this.#reportDrops(stream)));
   };
 
-  readonly #reportDrops = (): void => {
-    if (this.dropped === this.#reported || this.#stream.writableLength > 0) return;
+  #lose(lines: number, stream: Writable): void {
+    this.dropped += lines;
+    this.#failed = true;
+    if (this.#stream === stream) this.#stream = undefined;
+  }
+
+  #reportDrops(stream: Writable): void {
+    if (this.dropped === this.#reported || stream.writableLength > 0) return;
     const dropped = this.dropped - this.#reported;
     this.#reported = this.dropped;
     this.onRecovery?.(dropped);
-  };
+  }
 }
+
+/** Each write hears of its own failure. */
+function ignore(): void {}
 
 /** JSON leaves these control characters as they are, and a terminal may obey them. */
 function jsonLines(batch: string): string {
@@ -88,12 +106,14 @@ async function terminalLines(): Promise<(batch: string) => string> {
 
 /** The standalone gate's log, on standard output: JSON lines, or plain ones on a terminal. */
 export async function openLog(level: string): Promise<{ log: pino.Logger; output: LogOutput }> {
-  // Node writes to a terminal synchronously, so a paused one would stop the gate.
-  const output = process.stdout.isTTY
-    ? new LogOutput(createWriteStream('', { fd: 1, autoClose: false }), await terminalLines())
-    : new LogOutput(process.stdout, jsonLines);
+  // Node writes to a terminal or a file synchronously, so a paused terminal or a slow disk would stop the gate.
+  const { isTTY } = process.stdout;
+  const synchronous = isTTY || fstatSync(1).isFile();
+  const open = (): Writable => (synchronous ? createWriteStream('', { fd: 1, autoClose: false }) : process.stdout);
+  const output = new LogOutput(open, isTTY ? await terminalLines() : jsonLines);
   const formatters = { level: (label: string): object => ({ level: label }) };
   const log = pino({ level, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters }, output);
-  output.onRecovery = (dropped) => log.warn({ dropped }, 'log lines were dropped while standard output was blocked');
+  output.onRecovery = (dropped) =>
+    log.warn({ dropped }, 'log lines were dropped while standard output was blocked or full');
   return { log, output };
 }

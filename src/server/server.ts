@@ -7,6 +7,7 @@ import { Gate } from '../gate.ts';
 import type { Logger } from '../model.ts';
 import { ForwardAuth } from './forward-auth.ts';
 import { Listener } from './listener.ts';
+import { statusHeaders } from './status.ts';
 
 /** The policy with the keys that cannot change under a running process put back, and the names of those that did. */
 function keepFixedKeys(policy: Policy, running: Policy): [Policy, string[]] {
@@ -60,9 +61,18 @@ export class Site {
   }
 
   private constructor(policy: Policy, log: Logger, droppedLogLines: () => number) {
-    this.#listener = new Listener(policy, log, (request, response, upgrade) => {
-      if (this.#forwardAuth) return this.#forwardAuth.ask(request, response);
-      this.#door.admit(request, response, new NodeVisit(request), upgrade ? this.#proxy.upgrade : this.#proxy.forward);
+    this.#listener = new Listener(policy, log, {
+      request: (request, response, upgrade) => {
+        if (this.#forwardAuth) return this.#forwardAuth.ask(request, response);
+        this.#door.admit(
+          request,
+          response,
+          new NodeVisit(request),
+          upgrade ? this.#proxy.upgrade : this.#proxy.forward,
+        );
+      },
+      badRequest: (status, cause, peer) => this.gate.noteBadRequest(status, cause, peer),
+      status: (request) => Object.entries(statusHeaders(this.gate, request)).flat(),
     });
     this.gate = new Gate(policy, log);
     this.droppedLogLines = droppedLogLines;

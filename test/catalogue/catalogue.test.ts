@@ -3,6 +3,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { CRAWLERS_PAGE, crawlersPage } from '../../scripts/crawlers-page.ts';
 import { loadCatalogue } from '../../src/config/catalogue.ts';
 import { loadPolicy } from '../../src/config/load.ts';
+import { isOpenDomain } from '../../src/config/open-domains.ts';
 import { Gate } from '../../src/gate.ts';
 import { Claims } from '../../src/identity/claims.ts';
 import { isUnderAny } from '../../src/identity/domains.ts';
@@ -47,8 +48,16 @@ describe('the catalogue', () => {
     ['vm.yandexcloud.net', []],
     ['hn.kd.ny.adsl', []],
     ['rate-limited-proxy-66-249-90-77.google.com', ['adsbot-google', 'mediapartners', 'google-special']],
-    ['google-proxy-66-249-81-1.google.com', ['google-fetchers', 'google-agent']],
+    ['google-proxy-66-249-81-1.google.com', ['google-fetchers']],
   ])('takes %s for %j', (name, ids) => expect(idsWhere(({ domains }) => isUnderAny(name, domains))).toEqual(ids));
+
+  it('calls nobody fake by a list that only a release can refresh', () => {
+    expect(idsWhere(({ conclusive, domains, feeds }) => conclusive && domains.length + feeds.length === 0)).toEqual([]);
+  });
+
+  it('has no domain that a policy would be refused for', () => {
+    expect(idsWhere(({ domains }) => domains.some(isOpenDomain))).toEqual([]);
+  });
 
   it('knows networks for Baidu and Sogou alone, each a /24', () => {
     expect(idsWhere(({ networks }) => networks.length)).toEqual(['baiduspider', 'sogou']);

@@ -97,7 +97,7 @@ describe('a claim', () => {
     ['Claude-User/1.0; +claude-user@anthropic.com', true],
     ['Claude-User (claude-code/2.1.86; +https://support.anthropic.com/)', false],
     ['Safari/601.2.4 facebookexternalhit/1.1 Facebot Twitterbot/1.0', false],
-    ['360Spider', true],
+    ['360Spider', false],
     ['Bytespider', false],
   ])('by %s can be disproved: %s', (userAgent, conclusive) =>
     expect(claims.find(userAgent).conclusive).toBe(conclusive),

@@ -1,8 +1,9 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { skip } from '../support/clock.ts';
 import { eventually, FAKE, GOOGLE, REAL_GOOGLE, startGate, tempDir } from '../support/site.ts';
-import { fakeDate, startVendor } from './support.ts';
+import { startVendor } from './support.ts';
 
 const LISTED = '192.0.2.9';
 const NEW = '198.51.100.9';
@@ -39,7 +40,6 @@ describe('a feed', () => {
   });
 
   it('is fetched again on a miss before anyone is called fake, but not within the cool-down', async () => {
-    const advance = fakeDate();
     const vendor = await startVendor(LISTED);
     const { reasonFor } = await startWith(vendor.url);
     expect([await reasonFor(LISTED), await reasonFor(FAKE), await reasonFor(FAKE)]).toEqual([
@@ -48,9 +48,9 @@ describe('a feed', () => {
       'not-listed',
     ]);
     expect(vendor.answers).toEqual([200]);
-    advance(MINUTE);
+    skip(MINUTE);
     expect(await reasonFor(FAKE)).toBe('not-listed');
-    advance(MINUTE);
+    skip(MINUTE);
     vendor.body = NEW;
     expect([await reasonFor(NEW), await reasonFor(LISTED)]).toEqual(['in-feed', 'not-listed']);
     expect(vendor.answers).toEqual([200, 304, 200]);
@@ -69,16 +69,37 @@ describe('a feed', () => {
     [{ body: '' }, 'no addresses'],
     [{ body: '0.0.0.0/0' }, 'too wide'],
   ])('keeps its list after %j, until a miss proves nothing', async (fault, cause) => {
-    const advance = fakeDate();
     const vendor = await startVendor(LISTED);
     const { reasonFor, warnings } = await startWith(`${vendor.url}/ips?token=secret`);
     await reasonFor(LISTED);
     Object.assign(vendor, fault);
-    advance(MINUTE);
+    skip(MINUTE);
     expect([await reasonFor(FAKE), await reasonFor(LISTED)]).toEqual(['not-listed', 'in-feed']);
-    advance(2 * DAY);
+    skip(2 * DAY);
     expect([await reasonFor(FAKE), await reasonFor(LISTED)]).toEqual(['feed-unavailable', 'in-feed']);
+    skip(28 * DAY);
+    expect(await reasonFor(LISTED)).toBe('feed-unavailable');
     expect(warnings()).toMatchObject([{ source: `${vendor.url}/ips`, error: expect.stringContaining(cause) }]);
+  });
+
+  it('calls nobody fake while its newer copy is on the way', async () => {
+    const vendor = await startVendor(LISTED);
+    const { reasonFor } = await startWith(vendor.url, { dns: { timeout: '300ms' } });
+    await eventually(async () => expect(await reasonFor(LISTED)).toBe('in-feed'));
+    vendor.silent = true;
+    skip(MINUTE);
+    expect(await reasonFor(NEW)).toBe('feed-unavailable');
+  });
+
+  it("makes a claim unverifiable from the list of the operator's other crawler", async () => {
+    const [own, other] = [await startVendor(LISTED), await startVendor(NEW)];
+    const crawlers = {
+      gptbot: { feeds: own.url },
+      'chatgpt-user': { feeds: other.url },
+      claudebot: { feeds: own.url },
+    };
+    const { reasonFor } = await startWith(own.url, { crawlers });
+    expect([await reasonFor(NEW, 'GPTBot'), await reasonFor(NEW, 'ClaudeBot')]).toEqual(['other-pool', 'not-listed']);
   });
 
   it('never delays the answer of DNS by being out of reach', async () => {
@@ -148,13 +169,12 @@ describe('stateDir', () => {
   });
 
   it("keeps a list's age and its ETag", async () => {
-    const advance = fakeDate();
     const { stateDir, vendor } = await afterFirstRun();
-    advance(3 * DAY);
+    skip(3 * DAY);
     vendor.status = 503;
     const { reasonFor } = await startWith(vendor.url, { stateDir });
     expect(await reasonFor(FAKE)).toBe('feed-unavailable');
-    advance(MINUTE);
+    skip(MINUTE);
     vendor.status = 200;
     expect(await reasonFor(FAKE)).toBe('not-listed');
     expect(vendor.answers).toEqual([200, 503, 304]);

@@ -40,14 +40,14 @@ it('keeps the copy, and its age, when the next one does not parse', async () => 
 });
 
 it('counts 304 as a confirmation', async () => {
-  const { source, remote } = setUp({ value: 7, validators: {}, confirmedAt: Date.now() - 500_000 });
+  const { source, remote } = setUp({ value: 7, validators: {}, confirmedAt: performance.now() - 500_000 });
   source.answer = { status: 304, text: '' };
   await remote.refresh();
   expect(remote).toMatchObject({ value: 7, age: 0 });
 });
 
 it('keeps a saved copy fresh from when it is due, until it is closed', async () => {
-  const { source, remote } = setUp({ value: 7, validators: {}, confirmedAt: Date.now() - 70_000 });
+  const { source, remote } = setUp({ value: 7, validators: {}, confirmedAt: performance.now() - 70_000 });
   remote.keepFresh();
   await vi.advanceTimersByTimeAsync(250_000);
   remote.close();
@@ -73,9 +73,11 @@ it('follows a new timing at once', async () => {
   expect(source.times).toEqual([0, 20, 40]);
 });
 
-it('is not stuck after the clock was set back', async () => {
+it.each([-86_400_000, 86_400_000])('is due on time after the clock was set by %i ms', async (step) => {
   const { remote } = setUp();
   await remote.refresh();
-  vi.setSystemTime(Date.now() - 86_400_000);
+  vi.setSystemTime(Date.now() + step);
+  expect(remote.refreshIfDue()).toBeUndefined();
+  vi.advanceTimersByTime(100_000);
   expect(remote.refreshIfDue()).toBeInstanceOf(Promise);
 });

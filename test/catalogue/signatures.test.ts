@@ -5,9 +5,10 @@ import { loadPolicy } from '../../src/config/load.ts';
 import { findKey, KEY_DIRECTORY } from '../../src/identity/key-directory.ts';
 import { isSignedBy, readSignatures } from '../../src/identity/message-signature.ts';
 import { Signatures } from '../../src/identity/signatures.ts';
+import { skip, stepClock } from '../support/clock.ts';
 import { corpusPath, describeWithCorpora } from '../support/needs.ts';
 import { BROWSER, FAKE, GOOGLE, recordingLog, startGate, tempDir } from '../support/site.ts';
-import { fakeDate, newSigner, startVendor, visitWith } from './support.ts';
+import { newSigner, startVendor, visitWith } from './support.ts';
 
 const AGENT = 'https://agent.example';
 const signer = newSigner();
@@ -19,7 +20,7 @@ function verifies(headers, changes = {}, jwk = signer.jwk) {
   const visit = visitWith(headers, changes);
   return readSignatures(visit).some((signature) => {
     const key = findKey(directoryOf([jwk]), signature.keyId);
-    return key && isSignedBy(visit, signature, key);
+    return key && signature.inDate && isSignedBy(visit, signature, key);
   });
 }
 
@@ -68,6 +69,8 @@ describe('a signature', () => {
       'that leaves out the agent',
       () => ({ 'signature-agent': `"${AGENT}"`, ...signer.headers({ '"@authority"': 'example.com' }) }),
     ],
+    ['whose agent has a path', () => signer.forAgent(`${AGENT}/customers/7`)],
+    ['whose agent has a query', () => signer.forAgent(`${AGENT}/?customer=7`)],
     ['that is too long', () => signer.forAgent(AGENT, { nonce: 'n'.repeat(9000) })],
     ['by another key', () => newSigner().forAgent(AGENT, { keyid: directoryOf([signer.jwk]).keys[0].thumbprint })],
   ])('%s counts as none', (_, headers) => expect(verifies(headers())).toBe(false));
@@ -111,7 +114,11 @@ describe('a signature', () => {
 describe('the keys of an agent', () => {
   async function setUp() {
     const vendor = await startVendor({ keys: [{ kty: 'EC' }, null, signer.jwk] });
-    const policy = loadPolicy({ fetchFeeds: false, crawlers: { acme: { signatureAgents: vendor.url } } });
+    const policy = loadPolicy({
+      fetchFeeds: false,
+      serverNames: 'example.com',
+      crawlers: { acme: { signatureAgents: vendor.url } },
+    });
     const signatures = new Signatures(policy, recordingLog(), undefined);
     onTestFinished(() => signatures.close());
     const check = (headers, claimed) => signatures.check(visitWith(headers), policy.crawlers.get(claimed));
@@ -143,25 +150,23 @@ describe('the keys of an agent', () => {
   });
 
   it('are fetched again for an unknown key, outside the cool-down', async () => {
-    const advance = fakeDate();
     const { vendor, check, acme } = await setUp();
     await check(signer.forAgent(vendor.url));
     const next = newSigner();
     vendor.body = { keys: [next.jwk] };
     expect(check(next.forAgent(vendor.url))).toBeUndefined();
-    advance(60_000);
+    skip(60_000);
     expect(await check(next.forAgent(vendor.url))).toEqual(acme);
     expect(check(signer.forAgent(vendor.url))).toBeUndefined();
   });
 
   it('outlast an outage, which excuses no other crawler and is waited for once', async () => {
-    const advance = fakeDate();
     const { vendor, check, acme } = await setUp();
     await check(signer.forAgent(vendor.url));
     vendor.status = 500;
-    advance(60_000);
+    skip(60_000);
     expect(await check(newSigner().forAgent(vendor.url), 'acme')).toBe('unavailable');
-    advance(60_000);
+    skip(60_000);
     expect(check(newSigner().forAgent(vendor.url), 'acme')).toBe('unavailable');
     expect(check(newSigner().forAgent(vendor.url), 'duckduckbot')).toBeUndefined();
     expect(check(signer.forAgent(vendor.url))).toEqual(acme);
@@ -176,6 +181,7 @@ describe('the server', () => {
   }
   const policyWith = ({ url }) => ({
     dns: { timeout: '20s' },
+    serverNames: 'example.com',
     crawlers: { 'chatgpt-agent': { signatureAgents: url } },
   });
 
@@ -187,6 +193,41 @@ describe('the server', () => {
     expect(await identityOf(gate, BROWSER, {})).toBe('anonymous');
     expect(await identityOf(gate, BROWSER, { ...good, host: 'other.example' })).toBe('anonymous');
     expect(await identityOf(gate, GOOGLE, { ...good, signature: 'sig1=:AAAA:' })).toBe(403);
+  });
+
+  it('takes a signature only for its own names, and for none if the policy has none', async () => {
+    const vendor = await startVendor({ keys: [signer.jwk] });
+    const good = signer.forAgent(vendor.url);
+    const gate = await startGate({ ...policyWith(vendor), serverNames: 'mine.example' });
+    expect(await identityOf(gate, BROWSER, good)).toBe('anonymous');
+    gate.reload({ ...policyWith(vendor), serverNames: [], hosts: { 'example.com': gate.origin.url } });
+    expect(await identityOf(gate, BROWSER, good)).toBe('chatgpt-agent');
+    gate.reload({ ...policyWith(vendor), serverNames: [] });
+    expect(await identityOf(gate, BROWSER, good)).toBe('anonymous');
+    expect(gate.log.lines).toContainEqual(expect.objectContaining({ msg: expect.stringContaining('serverNames') }));
+  });
+
+  it('takes no signature that lasts more than a day', async () => {
+    const vendor = await startVendor({ keys: [signer.jwk] });
+    const gate = await startGate(policyWith(vendor));
+    const lasting = (seconds, created = now()) => signer.forAgent(vendor.url, { created, expires: created + seconds });
+    expect(await identityOf(gate, BROWSER, lasting(86_400))).toBe('chatgpt-agent');
+    expect(await identityOf(gate, BROWSER, lasting(86_401))).toBe('anonymous');
+  });
+
+  it("neither verifies nor refuses a signer for the gate's wrong clock or missing serverNames", async () => {
+    const vendor = await startVendor({ keys: [signer.jwk] });
+    const crawlers = { acme: { userAgents: 'AcmeBot', ranges: '192.0.2.0/24', signatureAgents: vendor.url } };
+    const gate = await startGate({ ...policyWith(vendor), crawlers });
+    const good = signer.forAgent(vendor.url);
+    expect([await identityOf(gate, 'AcmeBot', good), await identityOf(gate, 'AcmeBot', {})]).toEqual(['acme', 403]);
+    stepClock(8 * 3_600_000);
+    expect(await identityOf(gate, 'AcmeBot', good)).toBe('unverifiable');
+    stepClock(-16 * 3_600_000);
+    expect(await identityOf(gate, 'AcmeBot', good)).toBe('unverifiable');
+    stepClock(8 * 3_600_000);
+    gate.reload({ crawlers });
+    expect(await identityOf(gate, 'AcmeBot', good)).toBe('unverifiable');
   });
 
   it('keeps keys over a restart', async () => {
@@ -213,7 +254,7 @@ describeWithCorpora("Cloudflare's test vectors", () => {
 
   it.each([0, 1, 2, 3, 4, 5, 6, 7])('number %i verifies, and fails once tampered with', (index) => {
     const vector = vectors()[index];
-    const advance = fakeDate(vector.created_ms + 1000);
+    stepClock(vector.created_ms + 1000 - Date.now());
     const headers = headersOf(vector);
     const check = (changed, visit) => verifies({ ...headers, ...changed }, visit, vector.key);
     expect(check({})).toBe(true);
@@ -223,7 +264,7 @@ describeWithCorpora("Cloudflare's test vectors", () => {
     expect(check({ 'signature-agent': vector.signature_agent?.replace('.test', '.example') ?? `"${AGENT}"` })).toBe(
       false,
     );
-    advance(vector.expires_ms - vector.created_ms);
+    skip(vector.expires_ms - vector.created_ms);
     expect(check({})).toBe(false);
   });
 

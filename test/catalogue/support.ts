@@ -1,13 +1,5 @@
 import { constants, createHash, generateKeyPairSync, sign } from 'node:crypto';
-import { onTestFinished, vi } from 'vitest';
 import { startOrigin } from '../support/site.ts';
-
-/** Fakes the date alone, so that sockets and timers go on working. */
-export function fakeDate(now = Date.now()) {
-  vi.useFakeTimers({ toFake: ['Date'], now });
-  onTestFinished(() => void vi.useRealTimers());
-  return (milliseconds) => vi.setSystemTime(Date.now() + milliseconds);
-}
 
 /** A vendor's server, whose answer a test may change. It knows ETags, and while `silent` never answers. */
 export async function startVendor(body) {

@@ -8,7 +8,16 @@ import { load as parse } from 'js-yaml';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { run } from '../../src/cli/doctor.ts';
 import { corpusPath, describeWithCorpora } from '../support/needs.ts';
-import { offline, REAL_BAIDU, REAL_GOOGLE, runCli, startDns, startOrigin, tempDir } from '../support/site.ts';
+import {
+  offline,
+  REAL_BAIDU,
+  REAL_GOOGLE,
+  runCli,
+  startDns,
+  startGate,
+  startOrigin,
+  tempDir,
+} from '../support/site.ts';
 
 const PAGE = '<html><title>Tea shop</title><p>Green tea, black tea and oolong from the hills of Fujian.</p></html>';
 const isCrawler = ({ headers }) => /spider|bot/i.test(headers['user-agent']);
@@ -71,6 +80,22 @@ async function delayed(dns, milliseconds) {
   return { address: `127.0.0.1:${socket.address().port}` };
 }
 
+it.each(['listen', 'admin'])('asks the running gate whether it is blind, by its %s port', async (port) => {
+  const gate = await startGate({ admin: { listen: '127.0.0.1:0', token: 'secret' } });
+  const policy =
+    port === 'admin' ? { admin: { listen: new URL(gate.site.adminUrl).host } } : { listen: new URL(gate.url).host };
+  const codes = async () =>
+    (await doctor({ policy })).findings.map(({ code }) => code).filter((code) => /^gate-/.test(code));
+  expect(await codes()).toEqual(['gate-sees']);
+  for (let i = 0; i < 30; i++) await gate.visit(`Browser/${i}`, '172.17.0.1');
+  expect(await doctor({ policy })).toMatchObject({
+    problems: ['error gate-blind'],
+    text: expect.stringContaining('trustedProxies'),
+  });
+  await gate.site.close();
+  expect(await codes()).toEqual(['gate-not-running']);
+});
+
 describe('doctor, as a command', () => {
   async function command(content, ...args) {
     const origin = await startOrigin(site(content));
@@ -79,9 +104,17 @@ describe('doctor, as a command', () => {
   }
 
   it('exits 0 for a clean setup', async () => {
-    const { code, stdout, stderr } = await command({});
+    const { code, stdout, stderr } = await command({}, '--url', 'https://tea.example/');
     expect([code, stderr]).toEqual([0, '']);
     expect(stdout).toContain('0 errors, 0 warnings');
+  });
+
+  it('does not say that all is well until it has seen the site under its name', async () => {
+    const { code, stdout } = await command({});
+    expect(code).toBe(0);
+    expect(stdout).not.toMatch(/0 errors|Nothing/);
+    expect(stdout).toMatch(/Incomplete.*--url/s);
+    expect(JSON.parse((await command({}, '--json')).stdout)).toMatchObject({ ok: true, complete: false });
   });
 
   it("exits 1 for a block, and passes on no control character of a robots.txt's", async () => {
@@ -118,7 +151,7 @@ describe('the resolver and the feeds', () => {
     [NAMES, undefined, ['error resolver-wrong-forward'], 'dns.google → no address'],
     [[BAIDU_NAME], '198.18.0.1', ['error resolver-wrong-for-engine'], 'not those of Baiduspider,'],
     [[GOOGLE_NAME], '198.18.0.1', ['warning resolver-wrong-for-engine'], 'not those of Googlebot,'],
-    [['dns.google', 'one.one.one.one'], '198.18.0.1', ['warning canaries-mismatched'], 'forged name'],
+    [['dns.google', 'one.one.one.one'], '198.18.0.1', [], ''],
     [['dns.google'], '198.18.0.1', [], ''],
     [['dns.google', 'one.one.one.one'], undefined, [], ''],
     [[BAIDU_NAME], undefined, [], ''],

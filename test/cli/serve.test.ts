@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PassThrough } from 'node:stream';
+import { Writable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
 import { LogOutput } from '../../src/server/log-output.ts';
@@ -87,15 +87,18 @@ describe('spidergate serve', () => {
     expect(await gate.status('/closed')).toBe(403);
   });
 
-  it('keeps its policy when the file is emptied', async () => {
-    const [dns, origin] = [await startDns(), await startOrigin()];
-    const cwd = tempDir({ 'spidergate.yaml': offline(dns, CLOSED) });
-    const env = { SPIDERGATE_DNS_SERVERS: dns.address, SPIDERGATE_FETCH_FEEDS: 'false' };
-    const gate = await listening(startCli(['--upstream', origin.url], { cwd, env }));
-    writeFileSync(join(cwd, 'spidergate.yaml'), '');
-    expect((await gate.logged('policy not reloaded')).problems).toEqual(['spidergate.yaml is empty']);
-    expect(await gate.status('/closed')).toBe(403);
-  });
+  it.each(['', '\n', '\ufeff\r\n# to be filled in\r\n', '---\n{}'])(
+    'keeps its policy when the file becomes %j',
+    async (text) => {
+      const [dns, origin] = [await startDns(), await startOrigin()];
+      const cwd = tempDir({ 'spidergate.yaml': offline(dns, CLOSED) });
+      const env = { SPIDERGATE_DNS_SERVERS: dns.address, SPIDERGATE_FETCH_FEEDS: 'false' };
+      const gate = await listening(startCli(['--upstream', origin.url], { cwd, env }));
+      writeFileSync(join(cwd, 'spidergate.yaml'), text);
+      expect((await gate.logged('policy not reloaded')).problems).toEqual(['spidergate.yaml is empty']);
+      expect(await gate.status('/closed')).toBe(403);
+    },
+  );
 
   it('applies the rest of a policy whose listen has changed, and says that this needs a restart', async () => {
     const gate = await serve();
@@ -187,12 +190,15 @@ describe('spidergate serve', () => {
     expect(lines.at(-1).dropped + lines.filter(({ msg }) => msg === 'visit').length).toBe(900);
   });
 
-  it('counts lines as dropped once its output is gone', () => {
-    const stream = new PassThrough();
-    const output = new LogOutput(stream, String);
-    stream.emit('error', new Error('EPIPE'));
-    output.write('line\n');
-    expect(output.dropped).toBe(1);
+  it('counts lines as dropped once its output is gone', async () => {
+    const output = new LogOutput(
+      () => new Writable({ write: (_chunk, _encoding, done) => done(new Error('EPIPE')) }),
+      String,
+    );
+    for (const dropped of [1, 2]) {
+      output.write('line\n');
+      await eventually(() => expect(output.dropped).toBe(dropped));
+    }
   });
 
   it.each([
@@ -244,6 +250,11 @@ describe('spidergate check', () => {
       code: 1,
       stderr: expect.stringContaining('no usable certificate'),
     });
+  });
+
+  it.each(['spidergate.yml', 'Spidergate.YAML', 'spidergate.yaml.txt'])('finds %s', async (name) => {
+    const { stdout } = await runCli(['check'], { cwd: tempDir({ [name]: 'mode: observe' }) });
+    expect(stdout).toMatch(new RegExp(`^${name} is valid.*mode observe`));
   });
 
   it('prints the policy with the built-in values, and warns of what cannot work', async () => {

@@ -43,6 +43,40 @@ describe('bad policies', () => {
     expect(errorOf(fileWith(gbk))).toMatch(/:2:\d+: rules\[0\].when.path: has bytes that are not UTF-8/);
   });
 
+  it.each([
+    'googleusercontent.com',
+    'bc.googleusercontent.com',
+    '*.GoogleUserContent.com.',
+    'ap-southeast-1.compute.amazonaws.com',
+    'ec2-*.compute.amazonaws.com',
+    'your-server.de',
+    'bcebos.com',
+    'baidubce.com',
+    'bceapp.com',
+    'hwclouds-dns.com',
+    'myqcloud.com',
+    'aliyuncs.com',
+    'cloudapp.azure.com',
+    'azure.com',
+    'yandexcloud.net',
+    'hn.kd.ny.adsl',
+    'neevabot.com',
+    'com.cn',
+  ])('refuses the domain %s, under which anyone can get a name', (domain) => {
+    const policy = { crawlers: { googlebot: { domains: ['googlebot.com', domain] } } };
+    expect(errorOf(policy)).toMatch(/^policy: crawlers.googlebot.domains\[1\]: anyone can get a name/);
+  });
+
+  it.each([
+    [['a', 'a'], /^policy: rules\[1\].name: an earlier rule is named "a"/],
+    [['rule-2', undefined], /^policy: rules\[1\]: an earlier rule is named "rule-2"/],
+    [[undefined, 'rule-1'], /^policy: rules\[1\].name: an earlier rule is named "rule-1"/],
+    [['builtin:spoofed'], /^policy: rules\[0\].name: names that start with "builtin:"/],
+    [[' Builtin:mine'], /builtin:/],
+  ])('refuses rules named %j', (names, message) => {
+    expect(errorOf({ rules: names.map((name) => ({ name, action: 'allow' })) })).toMatch(message);
+  });
+
   it('notices a misspelt key that is left empty', () => {
     expect(errorOf(fileWith('trustedProxy:'))).toMatch(/unknown key; did you mean "trustedProxies"/);
   });
@@ -120,6 +154,7 @@ describe('good policies', () => {
       name: 'polite',
       concurrency: 1,
       interval: 10_000,
+      total: { concurrency: 8, interval: 0, claimsOnly: true },
       maxWait: 5000,
       maxHold: 60_000,
       maxQueue: 100,

@@ -46,6 +46,55 @@ it.each(readdirSync('config/examples'))('%s loads with no warning', (file) => {
   expect(policyWarnings(loadPolicy(`config/examples/${file}`))).toEqual([]);
 });
 
+const SHIPPED = [
+  ...readdirSync('config/examples').map((file) => [file, shipped(`config/examples/${file}`)]),
+  ['spidergate.yaml, with its sample rules', shipped('config/spidergate.yaml').replaceAll('# - {', '- {')],
+  ...['README.md', 'README.zh-CN.md', 'docs/policy.md'].map((page) => [
+    page,
+    /```yaml\n(.*?)```/s.exec(shipped(page))[1],
+  ]),
+];
+
+it.each(SHIPPED)('%s harms no search engine', async (_, text) => {
+  const site = await startOrigin((_, response) => response.end('User-agent: *\nCrawl-delay: 60\n'));
+  const { rules, robots, paces } = parse(text.replace(/http:\/\/127.0.0.1:\d+/g, site.url));
+  const { visit } = await startGate({ rules, robots, paces, upstream: site.url });
+  const engines = [
+    [GOOGLE, REAL_GOOGLE],
+    [GOOGLE, REAL_GOOGLE],
+    [BAIDU, REAL_BAIDU],
+    [BAIDU, '180.76.15.14'],
+    ['Bytespider', '110.249.201.2'],
+  ];
+  for (const engine of engines) expect((await visit(...engine)).status, String(engine)).toBe(200);
+});
+
+describeWithPrograms(['nginx'], 'put in behind nginx with no trustedProxies', () => {
+  it.each([
+    'X-Forwarded-For $proxy_add_x_forwarded_for; proxy_set_header X-Forwarded-Proto https',
+    'X-Real-IP $remote_addr; proxy_set_header X-Forwarded-Ssl on; proxy_set_header X-Forwarded-Host $host',
+    'Forwarded "for=$remote_addr;proto=https"; proxy_set_header CF-Connecting-IP $remote_addr',
+    'X-Other 1',
+  ])('changes nothing that the site sees of %s', async (header) => {
+    const gate = await startGate({ trustedProxies: [], mode: 'observe' });
+    for (const target of [gate.origin.url, gate.url]) {
+      // Test-Address stands for the visitor's socket.
+      const nginx = await startNginx(
+        ({ listen }) => `server {
+          listen ${listen};
+          set_real_ip_from 127.0.0.1;
+          real_ip_header Test-Address;
+          location / { proxy_pass ${target}; proxy_set_header Host $host; proxy_set_header ${header}; }
+        }`,
+      );
+      await send(nginx.url, { userAgent: BROWSER, headers: { Host: 'shop.example', 'Test-Address': FAKE } });
+    }
+    const [before, after] = gate.origin.seen.map(({ headers: { connection, ...headers } }) => headers);
+    expect(before).toMatchObject({ host: 'shop.example', 'test-address': FAKE });
+    expect(after).toEqual({ ...before, 'x-spidergate-identity': 'anonymous' });
+  });
+});
+
 describe('behind Cloudflare', () => {
   const EDGE = '162.158.0.1';
   // The test's own hop stands for the nginx that the example allows for.
@@ -159,6 +208,8 @@ it('with-anubis sends verified crawlers round Anubis, and all else that passes t
   expect((await visit(BROWSER, FAKE, { headers })).text).toBe('anubis');
   expect(origins.anubis.seen[0].headers).toMatchObject({ 'x-forwarded-for': FAKE, 'x-real-ip': FAKE });
   expect((await visit('DuckDuckBot/1.1', FAKE)).text).toBe('anubis');
+  expect((await visit('360Spider', FAKE)).text).toBe('anubis');
+  expect((await visit(BAIDU, '180.76.15.14')).text).toBe('site');
   expect((await visit(BAIDU, FAKE)).status).toBe(403);
   expect((await visit(GPTBOT, FAKE)).status).toBe(403);
 });

@@ -65,7 +65,11 @@ describe('the asker', () => {
     });
     const status = async (userAgent) => (await send(url, { userAgent, from: REAL_BAIDU, ...ask() })).status;
     expect([await status(BROWSER), await status(BAIDU)]).toEqual([200, 503]);
-    expect(log.lines).toContainEqual(expect.objectContaining({ peer, msg: expect.stringContaining('that asks') }));
+    // Anyone can ask, so a public address is never offered for trust.
+    const named = peer.startsWith('172.') ? peer : undefined;
+    expect(log.lines).toContainEqual(
+      expect.objectContaining({ peer: named, msg: expect.stringContaining('that asks') }),
+    );
     reload({ ...policy, trustedProxies: [peer] });
     expect(await status(BAIDU)).toBe(200);
   });

@@ -170,6 +170,30 @@ export const CASES: Record<string, [Feature[], (open) => Promise<void>]> = {
     },
   ],
 
+  'says 429 in place of 503 behind CloudFront, which would serve a 503 to people': [
+    [],
+    async (open) => {
+      const { visit } = await open({
+        ...polite({ interval: '1h', status: 503 }),
+        trustedProxies: ['loopback', 'cloudfront'],
+      });
+      await visit(BAIDU, REAL_BAIDU);
+      for (const from of [REAL_BAIDU, '10.1.2.3']) {
+        expect(await visit(BAIDU, from)).toMatchObject({ status: 429, headers: { 'retry-after': expect.any(String) } });
+      }
+    },
+  ],
+
+  'lets claims in, unannounced, once it has seen that a proxy hides every address': [
+    [],
+    async (open) => {
+      const { visit, origin } = await open(polite({ interval: '1h' }));
+      for (let i = 0; i < 30; i++) await visit(`${BROWSER} ${i}`, '10.1.2.3');
+      for (let i = 0; i < 2; i++) expect((await visit(BAIDU, '10.1.2.3')).status).toBe(200);
+      expect(verdictHeaders(origin.seen.at(-1))).toEqual([['x-spidergate-identity', 'unverifiable']]);
+    },
+  ],
+
   'keeps early requests waiting for their turn': [
     [],
     async (open) => {

@@ -4,6 +4,7 @@ import { isVerdictHeader, originHeaders } from '../../src/adapters/origin-header
 import { NodeVisit } from '../../src/adapters/visit.ts';
 import { loadPolicy } from '../../src/config/load.ts';
 import { parseAddress } from '../../src/net/address.ts';
+import { ClientResolver } from '../../src/net/client.ts';
 
 const CLIENT = '203.0.113.7';
 const ANONYMOUS = { identity: 'anonymous', reason: 'no-claim' };
@@ -110,5 +111,47 @@ describe('originHeaders', () => {
   it('tells verdict headers from their neighbours', () => {
     const names = ['x-spidergate-identity', 'X_SPIDERGATE.Crawler', 'X-Spidergates', 'My-X-Spidergate-Identity'];
     expect(names.map(isVerdictHeader)).toEqual([true, true, false, false]);
+  });
+});
+
+describe('under a policy that names no proxy', () => {
+  const SENT = [
+    'X-Forwarded-For: 198.51.100.1',
+    'X-Forwarded-Proto: https',
+    'X-Forwarded-Host: shop.example',
+    'X-Real-IP: 198.51.100.1',
+    'Forwarded: for=198.51.100.1',
+  ];
+  const NEVER = ['X-Spidergate-Identity: verified', 'X_Forwarded_For: 1.1.1.1', 'CF_Connecting_IP: 1.1.1.1'];
+
+  function received(peer, settings = {}, socket = {}) {
+    const bare = loadPolicy(settings);
+    const lines = ['Host: site.example', ...SENT, ...NEVER, 'Connection: X-Forwarded-For, X-Real-IP'];
+    const rawHeaders = lines.flatMap((line) => line.split(': '));
+    const visit = new NodeVisit({ rawHeaders, url: '/', socket: { remoteAddress: peer, ...socket } });
+    const flat = originHeaders(rawHeaders, visit, new ClientResolver(bare).resolve(visit), ANONYMOUS, bare);
+    return flat.flatMap((name, i) => (i % 2 ? [] : `${name}: ${flat[i + 1]}`)).slice(1, -1);
+  }
+  const gates = (chain, proto) => [
+    `X-Forwarded-For: ${chain}`,
+    `X-Forwarded-Proto: ${proto}`,
+    'X-Forwarded-Host: site.example',
+  ];
+
+  it.each(['127.0.0.1', '::1', '::ffff:127.0.0.1', undefined])('passes on what a proxy at %s sent', (peer) => {
+    expect(received(peer)).toEqual(SENT);
+  });
+
+  it('is one more proxy behind a private peer', () => {
+    expect(received('172.17.0.1')).toEqual(gates('198.51.100.1, 172.17.0.1', 'https'));
+  });
+
+  it('believes no other peer, and none at all once a proxy or a secret is named', () => {
+    expect(received(CLIENT)).toEqual(gates(CLIENT, 'http'));
+    expect(received('127.0.0.1', { trustedProxies: '10.0.0.1' })).toEqual(gates('127.0.0.1', 'http'));
+    expect(received('127.0.0.1', { proxySecret: { header: 'x-secret', value: 's' } })).toEqual(
+      gates('127.0.0.1', 'http'),
+    );
+    expect(received(undefined, {}, { destroyed: true })).toEqual(gates('', 'http').slice(1));
   });
 });

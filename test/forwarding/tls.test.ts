@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import dns from 'node:dns';
 import { once } from 'node:events';
@@ -9,19 +8,10 @@ import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { readCertificate } from '../../src/server/certificate.ts';
+import { certify } from '../support/certificate.ts';
 import { describeWithPrograms } from '../support/needs.ts';
 import { eventually, offline, send, startCli, startDns, startGate, tempDir } from '../support/site.ts';
 import { addressOf, bodyOf, dial, get, OK, post, rawOrigin, SWITCHED, UPGRADE, valuesOf, Wire } from './wire.ts';
-
-function certify(name = 'site.example', extra = ['-nodes']) {
-  const folder = tempDir();
-  const files = { cert: join(folder, 'site.pem'), key: join(folder, 'site.key') };
-  const options = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=${name} -addext subjectAltName=IP:127.0.0.1`;
-  execFileSync('openssl', [...options.split(' '), ...extra, '-out', files.cert, '-keyout', files.key], {
-    stdio: 'pipe',
-  });
-  return files;
-}
 
 function dialSecurely(url, { cert }, text = '') {
   const wire = new Wire(connect({ ...addressOf(url), ca: readFileSync(cert) }));

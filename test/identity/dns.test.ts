@@ -2,9 +2,9 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { loadPolicy } from '../../src/config/load.ts';
-import { Gate } from '../../src/gate.ts';
+import { skip, stepClock } from '../support/clock.ts';
 import {
   BAIDU,
   BING,
@@ -12,56 +12,16 @@ import {
   eventually,
   FAKE,
   GOOGLE,
-  offline,
   REAL_BAIDU,
   REAL_GOOGLE,
-  recordingLog,
   SOGOU,
   startDns,
   tempDir,
 } from '../support/site.ts';
+import { setUp } from './support.ts';
 
 const MINUTE = 60_000;
 const DAY = 1440 * MINUTE;
-
-async function setUp(policy = {}, givenDns) {
-  const dns = givenDns ?? (await startDns());
-  const log = recordingLog();
-  const gate = new Gate(loadPolicy(offline(dns, policy)), log);
-  onTestFinished(() => gate.close());
-  const decide = (userAgent, peer, headers = {}) => {
-    const visit = {
-      peer,
-      userAgent,
-      method: 'GET',
-      target: '/',
-      host: 'site.example',
-      secure: false,
-      header: (name) => headers[name],
-    };
-    return gate.decide(visit, gate.clients.resolve(visit));
-  };
-  const verdict = async (...args) => {
-    const { identity, reason } = await decide(...args);
-    return `${identity} ${reason}`;
-  };
-  const errors = () => log.lines.filter(({ level }) => level === 'error').map(({ msg }) => msg);
-  return {
-    dns,
-    gate,
-    decide,
-    verdict,
-    errors,
-    reload: (next, server = dns) => gate.reload(loadPolicy(offline(server, next))),
-  };
-}
-
-/** Moves the date on. Timers stay real, since the DNS server is. */
-function skip(milliseconds) {
-  if (!vi.isFakeTimers()) vi.useFakeTimers({ toFake: ['Date'], now: Date.now() });
-  vi.setSystemTime(Date.now() + milliseconds);
-}
-afterEach(() => vi.useRealTimers());
 
 describe('two-way DNS', () => {
   const YANDEX = 'Mozilla/5.0 (compatible; YandexImageResizer/2.0; +http://yandex.com/bots)';
@@ -187,7 +147,7 @@ describe('two-way DNS', () => {
       GOOGLE,
       FAKE,
       (dns, ip) => dns.host(ip, 'rate-limited-proxy-1.google.com'),
-      'spoofed wrong-domain',
+      'unverifiable other-pool',
     ],
     [
       'a prefix of a label',
@@ -217,7 +177,49 @@ describe('two-way DNS', () => {
       'spoofed no-ptr',
     ],
     ['static ranges', '360Spider', '42.236.10.1', () => {}, 'verified in-ranges'],
-    ['outside static ranges', '360Spider', FAKE, () => {}, 'spoofed not-listed'],
+    [
+      'outside ranges that only a release can refresh',
+      '360Spider',
+      '42.236.11.5',
+      () => {},
+      'unverifiable miss-proves-nothing',
+    ],
+    ["no PTR, at Baidu's fetch test", BAIDU, '36.110.199.177', () => {}, 'unverifiable known-network-no-ptr'],
+    [
+      "no PTR, in a network reported to be Sogou's",
+      SOGOU,
+      '123.126.113.9',
+      () => {},
+      'unverifiable known-network-no-ptr',
+    ],
+    [
+      'a forged name, in a reported network',
+      BAIDU,
+      '180.76.5.1',
+      (dns, ip) => dns.ptr(ip, baiduName(ip)),
+      'unverifiable reported-network',
+    ],
+    [
+      "a forged name of Google's other pool",
+      GOOGLE,
+      FAKE,
+      (dns, ip) => dns.ptr(ip, 'rate-limited-proxy-1.google.com'),
+      'spoofed no-forward-record',
+    ],
+    [
+      'a name that other fetchers share',
+      'Google-Agent',
+      FAKE,
+      (dns, ip) => dns.host(ip, 'google-proxy-1.google.com'),
+      'unverifiable feeds-off',
+    ],
+    [
+      'SERVFAIL, where a miss proves nothing',
+      'Bytespider',
+      FAKE,
+      (dns, ip) => dns.fail(ip, 'servfail'),
+      'unverifiable no-answer',
+    ],
   ])('%s', async (_, userAgent, ip, publish, expected) => {
     const { dns, verdict } = await setUp();
     publish(dns, ip);
@@ -232,9 +234,9 @@ describe('two-way DNS', () => {
 
   it("asks for the client's family alone, and for at most eight names", async () => {
     const { dns, verdict } = await setUp();
-    for (let i = 0; i < 20; i++) dns.ptr(FAKE, `${i}.baidu.com`);
+    for (let i = 0; i < 20; i++) dns.ptr(FAKE, `forged${i}.baidu.com`);
     expect(await verdict(BAIDU, FAKE)).toBe('spoofed no-forward-record');
-    expect(dns.queries.filter((query) => !query.startsWith('PTR')).map((query) => query.split(' ')[0])).toEqual(
+    expect(dns.queries.filter((query) => query.includes('forged')).map((query) => query.split(' ')[0])).toEqual(
       Array(8).fill('A'),
     );
   });
@@ -288,11 +290,10 @@ describe('slow and broken DNS', () => {
   it('blames the resolver when it gives a wrong address for every name, but not for one canary alone', async () => {
     const { dns, verdict, errors } = await setUp();
     const rewrite = (name) => dns.forget(name).forward(name, '198.18.0.5');
-    for (const name of ['crawl-66-249-66-1.googlebot.com', 'dns.google']) rewrite(name);
-    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('spoofed forward-mismatch');
-    rewrite('one.one.one.one');
+    rewrite('dns.google').ptr(FAKE, 'crawl-66-249-66-1.googlebot.com');
+    expect(await verdict(GOOGLE, FAKE)).toBe('spoofed forward-mismatch');
+    for (const name of ['one.one.one.one', 'crawl-66-249-66-1.googlebot.com']) rewrite(name);
     rewrite('baiduspider-116-179-32-101.crawl.baidu.com');
-    skip(2000);
     expect([await verdict(BAIDU, REAL_BAIDU), await verdict(GOOGLE, REAL_GOOGLE)]).toEqual(
       Array(2).fill('unverifiable resolver-broken'),
     );
@@ -336,16 +337,116 @@ describe('slow and broken DNS', () => {
     expect(dns.queries).toHaveLength(1);
   });
 
-  it('takes back a "no" that came just after the resolver broke', async () => {
+  it('believes a "no" only if the canaries answered after it', async () => {
     const { dns, verdict } = await setUp();
-    skip(0);
-    await verdict(GOOGLE, FAKE);
+    dns.ttl = 3600;
+    expect(await verdict(GOOGLE, FAKE)).toBe('spoofed no-ptr');
     dns.outage = 'nxdomain';
-    await verdict(GOOGLE, REAL_GOOGLE);
-    skip(2000);
-    expect(await verdict(GOOGLE, '203.0.113.8')).toBe('unverifiable resolver-broken');
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('unverifiable resolver-broken');
     dns.outage = undefined;
     expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('verified dns-confirmed');
+  });
+
+  it('puts a single wrong "no" right within seconds, and keeps one that is repeated', async () => {
+    const { dns, decide, verdict } = await setUp();
+    dns.intercept = (_, name) => (name.startsWith('1.66.249.66.') ? 'nxdomain' : undefined);
+    expect([await verdict(GOOGLE, REAL_GOOGLE), await verdict(GOOGLE, FAKE)]).toEqual(Array(2).fill('spoofed no-ptr'));
+    dns.intercept = undefined;
+    skip(3000);
+    expect([await verdict(GOOGLE, REAL_GOOGLE), await verdict(GOOGLE, FAKE)]).toEqual([
+      'verified dns-confirmed',
+      'spoofed no-ptr',
+    ]);
+    skip(9 * MINUTE);
+    expect(decide(GOOGLE, FAKE).identity).toBe('spoofed');
+  });
+
+  it('believes no "no" just after an outage, and shows the recovery without another visit', async () => {
+    const { dns, gate, verdict } = await setUp();
+    dns.outage = 'servfail';
+    await verdict(GOOGLE, FAKE);
+    dns.outage = undefined;
+    await eventually(() => expect(gate.health().dns.working).toBe(true));
+    dns.outage = 'nxdomain';
+    await verdict(GOOGLE, FAKE);
+    dns.outage = undefined;
+    expect(await verdict(GOOGLE, FAKE)).toBe('unverifiable resolver-broken');
+    skip(2000);
+    expect(await verdict(GOOGLE, FAKE)).toBe('spoofed no-ptr');
+  });
+
+  it.each([
+    ['every A query gets NXDOMAIN', (type) => (type === 'A' ? 'nxdomain' : undefined), 'resolver-broken'],
+    ['every A query gets SERVFAIL', (type) => (type === 'A' ? 'servfail' : undefined), 'resolver-broken'],
+    [
+      "Google's names get a wrong address",
+      (_, name) => (/google/.test(name) ? ['198.18.0.5'] : undefined),
+      'resolver-unreliable',
+    ],
+    ["Google's names get NXDOMAIN", (_, name) => (/google/.test(name) ? 'nxdomain' : undefined), 'resolver-unreliable'],
+    ["Google's names get no answer", (_, name) => (/google/.test(name) ? 'silence' : undefined), 'resolver-unreliable'],
+    [
+      "Google's reverse zone is out of reach",
+      (_, name) => (/\.249\.66\./.test(name) ? 'servfail' : undefined),
+      'resolver-unreliable',
+    ],
+  ])('lets Googlebot in, and still refuses a fake with no name, when %s', async (_, intercept, reason) => {
+    const { dns, verdict } = await setUp({ dns: { timeout: '1s' } });
+    dns.host('66.249.70.7', 'crawl-66-249-70-7.googlebot.com').intercept = intercept;
+    expect(await verdict(GOOGLE, '66.249.70.7')).toBe(`unverifiable ${reason}`);
+    expect(await verdict(GOOGLE, FAKE)).toBe('spoofed no-ptr');
+    dns.intercept = undefined;
+    skip(3000);
+    expect(await verdict(GOOGLE, '66.249.70.7')).toBe('verified dns-confirmed');
+  });
+
+  it("excuses no fake Baiduspider because Google's names fail", async () => {
+    const { dns, verdict } = await setUp();
+    dns.ptr(FAKE, 'forged.crawl.baidu.com').intercept = (_, name) => (/google/.test(name) ? ['198.18.0.5'] : undefined);
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('unverifiable resolver-unreliable');
+    expect(await verdict(BAIDU, FAKE)).toBe('spoofed no-forward-record');
+  });
+
+  it('blames a resolver that gives every address the same name', async () => {
+    const { dns, verdict } = await setUp();
+    expect(await verdict(GOOGLE, '8.8.8.8')).toBe('spoofed wrong-domain');
+    dns.intercept = (type) => (type === 'PTR' ? ['bogon'] : undefined);
+    expect(await verdict(BAIDU, REAL_BAIDU)).toBe('unverifiable resolver-broken');
+  });
+
+  it.each(['servfail', 'refused'])('asks the next server at once when one says %s', async (outage) => {
+    const servers = [await startDns(), await startDns(), await startDns()];
+    for (const server of servers.slice(0, 2)) server.outage = outage;
+    const { gate, verdict } = await setUp();
+    // A query that is only slow would be sent again after 15 minutes.
+    gate.reload(
+      loadPolicy({ fetchFeeds: false, dns: { servers: servers.map(({ address }) => address), timeout: '1h' } }),
+    );
+    expect([await verdict(GOOGLE, REAL_GOOGLE), await verdict(GOOGLE, FAKE)]).toEqual([
+      'verified dns-confirmed',
+      'spoofed no-ptr',
+    ]);
+  });
+
+  it('asks the canaries of the very server that said no', async () => {
+    const [first, liar] = [await startDns(), await startDns()];
+    first.fail(REAL_GOOGLE, 'servfail');
+    liar.outage = 'nxdomain';
+    const { gate, verdict } = await setUp();
+    gate.reload(loadPolicy({ fetchFeeds: false, dns: { servers: [first.address, liar.address] } }));
+    expect(await verdict(GOOGLE, REAL_GOOGLE)).toBe('unverifiable resolver-broken');
+  });
+
+  it.each([-8, 8, 24 * 30])('keeps its lifetimes when the clock is set by %i hours', async (hours) => {
+    const { dns, decide, verdict } = await setUp();
+    await verdict(BAIDU, REAL_BAIDU);
+    dns.fail(FAKE, 'servfail');
+    expect(await verdict(GOOGLE, FAKE)).toBe('inconclusive dns-failed');
+    dns.forget(FAKE);
+    stepClock(hours * 60 * MINUTE);
+    expect([decide(BAIDU, REAL_BAIDU).reason, decide(GOOGLE, FAKE).reason]).toEqual(['dns-confirmed', 'dns-failed']);
+    skip(3000);
+    expect(await verdict(GOOGLE, FAKE)).toBe('spoofed no-ptr');
   });
 });
 
@@ -402,7 +503,7 @@ describe('the caches', () => {
     expect(decide(BAIDU, REAL_BAIDU).identity).toBe('verified');
     expect([await verdict(GOOGLE, FAKE), await verdict(GOOGLE, REAL_GOOGLE)]).toEqual([
       'verified dns-confirmed',
-      'spoofed wrong-domain',
+      'unverifiable other-pool',
     ]);
     reload({}, (await startDns()).forget(REAL_BAIDU));
     expect(await verdict(BAIDU, REAL_BAIDU)).toBe('unverifiable known-network-no-ptr');
@@ -428,13 +529,17 @@ describe('stateDir', () => {
     });
     writeFileSync(
       join(stateDir, 'verdicts.json'),
-      JSON.stringify({ version: 1, data: [stored('2001:db8::1', Date.now()), stored(FAKE, 0)] }),
+      JSON.stringify({
+        version: 1,
+        data: [stored('2001:db8::1', Date.now()), stored(FAKE, 0), stored('203.0.113.8', Date.now() + 365 * DAY)],
+      }),
     );
     const { verdict } = await setUp({ stateDir });
     expect([await verdict(GOOGLE, '2001:db8::1'), await verdict(GOOGLE, FAKE)]).toEqual([
       'verified dns-confirmed',
       'spoofed no-ptr',
     ]);
+    expect(await verdict(GOOGLE, '203.0.113.8')).toBe('spoofed no-ptr');
   });
 });
 
@@ -483,13 +588,10 @@ describe('mistakes of deployment', () => {
     expect(errors()).toEqual([expect.stringContaining('trustedProxies')]);
   });
 
-  it("are logged when claims keep failing while an unread header names the crawler's network", async () => {
+  it('are logged when the headers of a proxy disagree, and the claim is then not verified', async () => {
     const { verdict, errors } = await setUp();
-    for (let i = 0; i < 5; i++) await verdict(BAIDU, FAKE, { 'x-forwarded-for': '198.51.100.1' });
-    await verdict(BAIDU, FAKE, { 'ali-cdn-real-ip': REAL_BAIDU });
-    expect(errors()).toEqual([]);
-    for (let i = 0; i < 9; i++)
-      expect(await verdict(BAIDU, FAKE, { 'ali-cdn-real-ip': REAL_BAIDU })).toBe('spoofed no-ptr');
-    expect(errors()).toEqual([expect.stringContaining('trustedProxies')]);
+    const headers = { 'x-forwarded-for': REAL_BAIDU, 'x-real-ip': FAKE };
+    expect(await verdict(BAIDU, '127.0.0.1', headers)).toBe('unverifiable address-disputed');
+    expect(errors()).toEqual([expect.stringContaining('X-Real-IP')]);
   });
 });

@@ -209,3 +209,51 @@ describeWithPrograms(['redis-server', 'openssl'], 'replicas', () => {
     expect(JSON.stringify([trusting.output, wary.output])).not.toContain('hunter2');
   });
 });
+
+const RENDER = 'Mozilla/5.0 (compatible; Baiduspider-render/2.0; +http://www.baidu.com/search/spider.html)';
+
+function assetCases(policy = async () => ({})) {
+  it("gives a rendered page's assets the slots of its address, but no interval", async () => {
+    const { held, handler } = holding();
+    const gate = await startGate(
+      { ...(await policy()), paces: { polite: { interval: '1h', maxWait: '20s' } } },
+      { handler },
+    );
+    const page = gate.visit(RENDER, REAL_BAIDU, { path: '/hold' });
+    await eventually(() => expect(held).toHaveLength(1));
+    const kinds = ['.css', '.js?v=1', '.woff2', '.PNG', '.jpg'];
+    const assets = times(30, (n) => gate.visit(RENDER, REAL_BAIDU, { path: `/${n}${kinds[n % kinds.length]}` }));
+    await eventually(() => expect(queuesOf(gate)).toMatchObject({ waiting: 30, holding: 1 }));
+    held[0].end();
+    expect(statusesOf([await page, ...(await assets)])).toEqual(Array(31).fill(200));
+    const status = async (userAgent, path, headers) =>
+      (await gate.visit(userAgent, REAL_BAIDU, { path, headers })).status;
+    expect(await status(RENDER, '/load.php?only=styles', { Accept: 'text/css,*/*;q=0.1' })).toBe(200);
+    expect([await status(RENDER, '/next?a.css'), await status('Baiduspider-image', '/a.jpg')]).toEqual([503, 503]);
+  });
+}
+
+describe('assets', () => assetCases());
+describeWithPrograms(['redis-server'], 'assets, with a store', () =>
+  assetCases(async () => {
+    const redis = await RedisServer.start();
+    onTestFinished(() => redis.close());
+    return { store: redis.url };
+  }),
+);
+
+describe('the total of `polite`', () => {
+  async function inFlight(policy, userAgent, waiting) {
+    const { held, handler } = holding();
+    const gate = await startGate(policy, { handler });
+    for (let n = 0; n < 20; n++) gate.dns.host(`123.125.71.${n}`, `baiduspider-${n}.crawl.baidu.com`);
+    void times(20, (n) => gate.visit(userAgent, `123.125.71.${n}`, { path: '/hold' })).catch(() => {});
+    await eventually(() => expect([queuesOf(gate).waiting, held.length]).toEqual([waiting, 20 - waiting]));
+  }
+  const everyone = { rules: [{ action: 'pace' }] };
+
+  it('lets eight requests of a crawler in at once', () => inFlight({}, BAIDU, 12));
+  it('binds no people', () => inFlight(everyone, BROWSER, 0));
+  it('binds them if the policy sets its own', () =>
+    inFlight({ ...everyone, paces: { polite: { total: { concurrency: 8 } } } }, BROWSER, 12));
+});

@@ -42,6 +42,17 @@ describe('from the origin', () => {
     expect(origin.seen).toMatchObject([{ url: '/robots.txt', headers: { host: 'a.example' } }]);
   });
 
+  it.each(['https://a.example', 'http://a.example', 'https://www.a.example'])(
+    'reads it from a site that insists on %s',
+    async (home) => {
+      const origin = await startOrigin(({ headers }, response) => {
+        if (`${headers['x-forwarded-proto']}://${headers.host}` === home) response.end(CLOSED);
+        else response.writeHead(301, { location: `${home}/robots.txt` }).end();
+      });
+      await open({ upstream: origin.url }).answers('disallowed');
+    },
+  );
+
   it("keeps a copy per Host, from that host's own origin", async () => {
     const main = await startOrigin(({ headers }, response) => response.end(headers.host === 'a.example' ? CLOSED : ''));
     const blog = await serving();
@@ -118,7 +129,7 @@ describe('from the origin', () => {
   });
 
   it('limits the fetches that made-up hosts cause, and still serves a verified crawler', async () => {
-    vi.useFakeTimers({ toFake: ['Date'] });
+    vi.useFakeTimers({ toFake: ['performance'] });
     onTestFinished(() => vi.useRealTimers());
     const origin = await serving();
     const { check } = open({ upstream: origin.url });

@@ -31,12 +31,6 @@ export class AppPassage extends NodePassage {
     this.door = door;
   }
 
-  override begin(): void {
-    const { fault } = this.visit;
-    if (fault) this.answer(400, `Bad request. ${fault}\n`);
-    else super.begin();
-  }
-
   /** Call it before the app gets the request, so that the gate hears how the app's answer goes. */
   followAnswer(): void {
     if (this.door.timesAnswers) this.#timeAnswer();

@@ -34,10 +34,20 @@ export function openGate(options: GateOptions): Gate {
   if (stray !== undefined) {
     throw new TypeError(`spidergate takes { config, logger }, not "${stray}": the policy, or its path, goes in config`);
   }
+  if (options.logger != null) assertLogger(options.logger);
   const policy = loadPolicy(options.config ?? {});
   const log = options.logger ?? consoleLog(policy);
   for (const warning of policyWarnings(policy)) log.warn({}, warning);
   return new Gate(policy, log);
+}
+
+/** Otherwise the app would die at the first visit that is logged. */
+function assertLogger(logger: Logger): void {
+  const missing = (Object.keys(SILENT) as (keyof Logger)[]).find((level) => typeof logger?.[level] !== 'function');
+  if (!missing) return;
+  throw new TypeError(
+    `spidergate's logger has no ${missing}(): give pino, or an object with debug, info, warn and error, each taking (fields, message)`,
+  );
 }
 
 function isStray(key: string): boolean {

@@ -1,4 +1,5 @@
 import type { Gate } from '../../gate.ts';
+import { isPublic } from '../../net/ranges.ts';
 import type { Passage } from '../passage.ts';
 
 /** The check costs people time. A proxy that turns up later is reported when the first claim fails behind it. */
@@ -28,7 +29,12 @@ export class TrustCheck {
     if (!this.open || visit.header('x-forwarded-for') === undefined) return;
     this.open = ++this.#checked < REQUESTS_CHECKED;
     if (client.trustedPeer || app.ip === visit.peer) return;
-    this.#tell({ peer: visit.peer ?? 'unix' }, 'the policy does not trust this peer');
+    // An app that trusts everyone believes a visitor's own header, so a public peer must not be offered for trust.
+    const peer = client.address && isPublic(client.address) ? undefined : (visit.peer ?? 'unix');
+    this.#tell(
+      { peer },
+      peer ? 'the policy does not trust this peer' : 'the policy does not trust one that the app does',
+    );
   }
 
   #tell(fields: object, mismatch: string): void {

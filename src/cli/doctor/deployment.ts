@@ -17,7 +17,7 @@ function* trust({ policy, clients, feeds }: Gate): Generator<Finding> {
   const { listen, proxySecret, trustedProxies, mode } = policy;
   const headers = proxySecret ? [[proxySecret.header, proxySecret.value] as const] : [];
   const trusts = (peer: string | undefined): boolean => clients.resolve(visitOf(peer, HOME, headers)).trustedPeer;
-  const effect = 'no crawler can be checked, and each is told to come back later';
+  const effect = 'no crawler can be verified, and fakes pass as unverifiable once the gate has noticed that';
   const enforcing = mode === 'enforce';
   if ('path' in listen && !trusts(undefined)) {
     const message = `The gate listens on a Unix socket but does not trust the proxy there, so ${effect}.`;

@@ -1,9 +1,9 @@
+import { now } from '../../clock.ts';
 import type { Crawler } from '../../config/crawler-schema.ts';
-import { type Policy, policySchema } from '../../config/schema.ts';
+import { DEFAULT_CANARIES, type Policy } from '../../config/schema.ts';
 import { Dns } from '../../identity/dns.ts';
-import type { Lookup } from '../../identity/lookup.ts';
+import { isConfirmed, type Lookup } from '../../identity/lookup.ts';
 import { type Address, parseAddress } from '../../net/address.ts';
-import { CRAWLER_AGENTS } from './engines.ts';
 
 /** Shares of dns.timeout. To wait longer than the gate does tells a late answer from none. */
 const PATIENCE = 2;
@@ -23,29 +23,27 @@ export interface Survey {
   readonly time: number;
 }
 
-const isConfirmed = ({ names }: Lookup): boolean => names.some(({ forward }) => forward === 'match');
-
 export const isSlow = ({ dns }: Policy, time: number): boolean => time > dns.timeout * SLOW;
 
 /** No one address will do: dns.google is poisoned in China, and a canary needs no forward record. */
 function probesOf({ dns, crawlers }: Policy): Map<string, Crawler | undefined> {
-  const canaries = [...dns.canaries, ...policySchema.shape.dns.parse({}).canaries];
+  const canaries = [...dns.canaries, ...DEFAULT_CANARIES];
   return new Map([
     ...canaries.map((text) => [text, undefined] as const),
-    ...CRAWLER_AGENTS.map(({ address, crawler = '' }) => [address, crawlers.get(crawler)] as const),
+    ...[...crawlers.values()].flatMap((crawler) => crawler.canaries.map((text) => [text, crawler] as const)),
   ]);
 }
 
 async function askAll(policy: Policy, servers: string[]): Promise<Survey> {
   const timeout = policy.dns.timeout * PATIENCE;
-  const dns = new Dns({ ...policy.dns, servers, timeout });
-  const started = Date.now();
+  const dns = new Dns(servers, timeout);
+  const started = now();
   let time = Infinity;
   const answers = await Promise.all(
     [...probesOf(policy)].map(async ([text, crawler]) => {
       const address = parseAddress(text) as Address;
-      const lookup = await dns.lookUp(address, () => true, started + timeout);
-      if (isConfirmed(lookup)) time = Math.min(time, Date.now() - started);
+      const { lookup } = await dns.lookUp(address, () => true, started + timeout);
+      if (isConfirmed(lookup)) time = Math.min(time, Math.round(now() - started));
       return { address, crawler, lookup };
     }),
   );

@@ -7,7 +7,7 @@ import { formatDuration } from '../../config/values.ts';
 import { within } from '../../deadline.ts';
 import type { Upstream } from '../../model.ts';
 import { parseAddress } from '../../net/address.ts';
-import { hostName, siteFinder } from '../../net/hosts.ts';
+import { siteFinder, withoutWww } from '../../net/hosts.ts';
 import { messageOf } from '../../text.ts';
 import type { Place } from '../request.ts';
 import type { Agent } from './engines.ts';
@@ -70,8 +70,6 @@ export async function exchange(
   return cause || !head ? silence(String(cause)) : { ...head, body: Buffer.concat(chunks) };
 }
 
-const siteName = (host: string): string => hostName(host).replace(/^www\./, '');
-
 /** Asks the origin as the gate would on an agent's behalf: the same headers, and a rule's own upstream if one applies. */
 export async function probe(clinic: Clinic, site: Upstream, start: Place, agent: Agent): Promise<Page> {
   const { policy, rules } = clinic;
@@ -92,7 +90,7 @@ export async function probe(clinic: Clinic, site: Upstream, start: Place, agent:
     const page = { ...answer, failed: status === 0 || status >= 400, url, upstream, diverted: own !== undefined };
     const next = status >= 300 && status < 400 && URL.parse(String(answer.headers.location ?? ''), url);
     if (!next) return page;
-    if (siteName(next.host) !== siteName(start.host)) return { ...page, url: next.href };
+    if (withoutWww(next.host) !== withoutWww(start.host)) return { ...page, url: next.href };
     if (redirects === MAX_REDIRECTS) return { ...page, failed: true, outcome: `more than ${MAX_REDIRECTS} redirects` };
     place = { host: next.host, target: next.pathname + next.search, secure: next.protocol === 'https:' };
   }

@@ -35,23 +35,25 @@ function formatSection({ check, site, findings }: Section): string {
   return [title, ...findings.map(formatFinding)].join('\n');
 }
 
-/** Prints the findings, and gives the exit code. */
-export function report(sections: readonly Section[], json = false): number {
+function summaryOf(errors: number, warnings: number, omission: string | undefined): string {
+  const counts = `${counted(errors, 'error')}, ${counted(warnings, 'warning')}.`;
+  if (errors > 0) return `Something blocks a search engine or breaks the gate: ${counts} ${omission ?? ''}`.trim();
+  if (omission) return `Incomplete${warnings > 0 ? `, with ${counted(warnings, 'warning')} so far` : ''}. ${omission}`;
+  return `Nothing that was checked blocks a major search engine: ${counts}`;
+}
+
+/** Prints the findings, and gives the exit code. `omission` says why no error does not yet mean that all is well. */
+export function report(sections: readonly Section[], json = false, omission?: string): number {
   const findings = sections.flatMap(({ findings: each, check, site }) =>
     each.map((finding) => ({ check, site: site || undefined, ...finding })),
   );
   const count = (wanted: Finding['level']): number => findings.filter(({ level }) => level === wanted).length;
   const [errors, warnings] = [count('error'), count('warning')];
   if (json) {
-    printJson({ ok: errors === 0, errors, warnings, findings });
+    printJson({ ok: errors === 0, complete: omission === undefined, errors, warnings, findings });
   } else {
-    const verdict =
-      errors > 0
-        ? 'Something blocks a search engine or breaks the gate'
-        : 'Nothing that was checked blocks a major search engine';
-    const summary = `${verdict}: ${counted(errors, 'error')}, ${counted(warnings, 'warning')}.`;
     const shown = sections.filter((section) => section.findings.length > 0);
-    console.log([...shown.map(formatSection), hanging('', 0, summary)].join('\n\n'));
+    console.log([...shown.map(formatSection), hanging('', 0, summaryOf(errors, warnings, omission))].join('\n\n'));
   }
   return errors > 0 ? 1 : 0;
 }

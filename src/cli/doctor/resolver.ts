@@ -46,7 +46,7 @@ function unconfirmed({ dns }: Policy, who: string, answers: readonly Answer[]): 
 /** A DNS proxy may tamper with some domains only. An engine with a published list has another way to be proved. */
 function* misled({ dns }: Gate, who: string, answers: readonly Answer[]): Generator<Finding> {
   const wrong = answers.filter(({ address, crawler, lookup }) => {
-    const reason = crawler?.conclusive && dns.reason(lookup, address, crawler);
+    const reason = crawler?.conclusive && dns.facts.reason(lookup, address, crawler);
     return reason === 'forward-mismatch' || reason === 'no-forward-record';
   });
   if (wrong.length === 0) return;
@@ -54,7 +54,7 @@ function* misled({ dns }: Gate, who: string, answers: readonly Answer[]): Genera
   yield problem(
     engines.some(({ feeds }) => feeds.length === 0),
     'resolver-wrong-for-engine',
-    `${who} confirms some addresses, but not those of ${listed(engines.map(({ name }) => name))}, whose real visits can be called fake unless a published list proves them: ${chains(wrong)}.`,
+    `${who} confirms some addresses, but not those of ${listed(engines.map(({ name }) => name))}, so neither their real visits nor their fakes can be told by DNS: ${chains(wrong)}.`,
     FORWARD_FIX,
   );
 }
@@ -69,11 +69,6 @@ function* uselessCanaries({ dns: { canaries } }: Policy, who: string, answers: r
   } else if (!theirs.some(isNamed)) {
     const message = `${who} works, but gives no name for ${listed(canaries)}, so the gate takes it for broken and fakes pass as unverifiable.`;
     yield error('canaries-nameless', message, fix);
-  } else if (
-    theirs.every((each) => isNamed(each) && each.lookup.names.every(({ forward }) => forward === 'mismatch'))
-  ) {
-    const message = `${who} works, but every canary's name leads to another address, so a fake with a forged name passes as unverifiable: ${chains(theirs)}.`;
-    yield warning('canaries-mismatched', message, 'Add an address to dns.canaries whose name resolves back to it.');
   }
 }
 

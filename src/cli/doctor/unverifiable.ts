@@ -12,7 +12,7 @@ import type { Trial } from './trials.ts';
 function lastingReason({ gate }: Clinic, engine: Crawler, address: Address | undefined): Reason | undefined {
   const { domains, feeds, conclusive, unnamed } = engine;
   if (!hasAddressProof(engine)) return 'no-method';
-  if (address && gate.dns.isKnown(address, engine)) return 'known-network-no-ptr';
+  if (address && gate.dns.facts.networkOf(address, engine)) return 'known-network-no-ptr';
   const needsFeed = domains.length === 0 || unnamed !== 'none';
   if (needsFeed && feeds.some((source) => !gate.feeds.get(source).enabled)) return 'feeds-off';
   return conclusive ? undefined : 'miss-proves-nothing';

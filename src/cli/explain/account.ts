@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Refusal, refusalOf } from '../../adapters/refusal.ts';
+import { now } from '../../clock.ts';
 import type { Policy } from '../../config/schema.ts';
 import { trustedCdnFeeds } from '../../config/traits.ts';
 import type { Gate, Trace } from '../../gate.ts';
@@ -93,16 +94,16 @@ export function accountOf(policy: Policy, visit: Visit, viaPeer: boolean): Promi
     // And it has robots.txt, which a first visit waits for only briefly.
     let steps: Trace;
     let decision: Decision;
-    for (const deadline = Date.now() + ROBOTS_PATIENCE; ; await sleep(ASK_AGAIN_AFTER)) {
+    for (const deadline = now() + ROBOTS_PATIENCE; ; await sleep(ASK_AGAIN_AFTER)) {
       steps = { rules: [] };
       decision = await gate.decide(visit, client, steps);
       if (steps.robots || robotsError || withoutRobots(policy, steps.finding?.claim, site)) break;
-      if (Date.now() > deadline) break;
+      if (now() > deadline) break;
     }
 
     const claim = steps.finding?.claim;
     const upstream = policy.forwardAuth ? undefined : (decision.upstream ?? site);
-    const refusal = isRefusal(decision.action) ? refusalOf(decision) : undefined;
+    const refusal = isRefusal(decision.action) ? refusalOf(decision, policy) : undefined;
     const observing = policy.mode === 'observe';
     const passes = observing || !refusal;
     const misdirected = passes && !upstream && visit.host !== '' && Object.keys(policy.hosts).length > 0;

@@ -9,10 +9,13 @@ import type { Account } from './account.ts';
 
 const shown = (bytes: string): string => printable(fromBytes(bytes));
 
-function describePace({ name, concurrency, interval, maxWait }: Pace): string {
+const RESOLVER_FIXES = { 'resolver-broken': `${BROKEN_RESOLVER} ${RESOLVER_FIX}`, 'resolver-unreliable': RESOLVER_FIX };
+
+function describePace({ name, concurrency, interval, total, maxWait }: Pace): string {
   const limits = [
     concurrency && `${concurrency} at a time`,
     interval && `starts ${formatDuration(interval)} apart`,
+    total?.concurrency && `${total.concurrency} at a time over all addresses`,
     `waits up to ${formatDuration(maxWait)}`,
   ];
   return `"${name}": ${limits.filter(Boolean).join(', ')}`;
@@ -55,7 +58,7 @@ function evidenceRows({ claim, client, lookup, lists, decision }: Account): Row[
 export function rowsOf(account: Account): Row[] {
   const { visit, client, trust, rules, decision } = account;
   const { identity, reason } = decision;
-  const fix = reason === 'resolver-broken' ? `${BROKEN_RESOLVER} ${RESOLVER_FIX}` : FIXES[reason];
+  const fix = { ...FIXES, ...RESOLVER_FIXES }[reason];
   return [
     ['Request', shown(`${visit.method} ${visit.host}${visit.target}`)],
     ['User-Agent', shown(visit.userAgent) || 'none'],

@@ -12,7 +12,7 @@ import { type Address, networkOf } from '../../net/address.ts';
 import { fetchFeeds, type ListCheck, listChecker } from '../evidence.ts';
 import { HOME, visitOf } from '../request.ts';
 
-/** More would overflow the buffer of the resolver's one UDP socket, and lost answers cost time. */
+/** More would overflow the buffers of a small resolver, and lost answers cost time. */
 const MAX_AT_ONCE = 192;
 const MAX_AT_ONCE_PER_NETWORK = 64;
 /** How long an address that is proved already waits for the lists, which can only add to the evidence. */
@@ -93,15 +93,17 @@ export class Verifier {
     const named = this.#candidates.filter(({ crawler }) =>
       lookup?.names.some(({ name, forward }) => forward !== 'unasked' && isUnderAny(name, crawler.domains)),
     );
-    const confirmed = named.filter(({ crawler }) => lookup && isProof(this.#gate.dns.reason(lookup, address, crawler)));
+    const confirmed = named.filter(
+      ({ crawler }) => lookup && isProof(this.#gate.dns.facts.reason(lookup, address, crawler)),
+    );
     await (confirmed.length > 0 ? this.#graceOver : this.#feedsFetched);
     const proved = this.#candidates.filter((each) => confirmed.includes(each) || each.lists.proof(address));
     const subject =
       this.#asked ??
       proved[0] ??
       named[0] ??
-      this.#candidates.find(({ crawler }) => crawler.networks.length > 0 && this.#gate.dns.isKnown(address, crawler));
-    const unclaimed = hidden ?? (lookup ? dnsReason(lookup, [], false) : 'not-listed');
+      this.#candidates.find(({ crawler }) => this.#gate.dns.facts.networkOf(address, crawler));
+    const unclaimed = hidden ?? (lookup ? dnsReason(lookup, []) : 'not-listed');
     return {
       address,
       reason: subject ? await this.#claim(address, subject.crawler) : unclaimed,

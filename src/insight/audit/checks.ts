@@ -135,7 +135,9 @@ export class Checks {
 
   /** A live request waits only a moment for a list. An audit can afford to, and its result must not hang on that race. */
   async #fetchLists(): Promise<void> {
-    const sources = [...this.#claimants.keys()].flatMap(({ crawler }) => crawler.feeds);
+    const operators = new Set([...this.#claimants.keys()].map(({ crawler }) => crawler.operator));
+    const pools = [...this.#gate.policy.crawlers.values()].filter(({ operator }) => operators.has(operator));
+    const sources = pools.flatMap(({ feeds }) => feeds);
     const feeds = [...new Set(sources)].map((source) => this.#gate.feeds.get(source));
     await Promise.all(feeds.map((feed) => (feed.fresh ? undefined : feed.refresh())));
   }

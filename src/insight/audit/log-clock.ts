@@ -1,4 +1,4 @@
-import type { Clock } from '../../pacing/clock.ts';
+import type { Clock } from '../../clock.ts';
 import { Heap } from './heap.ts';
 
 interface Timer {

@@ -25,13 +25,21 @@ const reasons: Record<Reason, string> = {
   'address-unusable': '前置代理没有给出可用的访客 IP',
   'address-private': '访客 IP 是内网地址',
   'address-cdn': '访客 IP 属于未被信任的 CDN',
+  'address-worker': '请求经由其他站点的 Cloudflare Worker 发出，它可以任意指定访客 IP',
   'no-method': '该蜘蛛没有提供验证此请求的方法',
   'miss-proves-nothing': '未能证实，但该蜘蛛也会使用未公布的 IP',
+  'no-answer': '验证没有得到应答，且该蜘蛛也会使用未公布的 IP',
+  'other-pool': 'IP 属于同一运营方的另一种蜘蛛',
+  'reported-network': 'IP 在据称属于该蜘蛛的网段内，但其域名无法正向解析',
   'feeds-off': 'fetchFeeds 已关闭，没有该蜘蛛的 IP 列表',
   'known-network-no-ptr': 'IP 在该蜘蛛的已知网段内，但没有反向解析记录',
   'known-network-no-answer': 'IP 在该蜘蛛的已知网段内，但 DNS 没有应答',
   'feed-unavailable': '该蜘蛛的 IP 列表缺失或已过期',
   'resolver-broken': '网关自己的 DNS 解析器不可用',
+  'resolver-unreliable': '网关自己的 DNS 解析器连该蜘蛛的已知 IP 也无法确认',
+  'proxy-unlisted': '未写入 trustedProxies 的代理遮住了访客 IP',
+  'address-disputed': '前置代理的几个请求头给出的访客 IP 不一致',
+  'signature-unchecked': '签名确属该蜘蛛，但网关无法确认它是为本站、在此刻签发的',
   'check-error': '验证过程本身出错',
 };
 
@@ -61,6 +69,12 @@ export const chinese: Words = {
   actions: { allow: '放行', pace: '限速', deny: '拒绝', tarpit: '拖延', defer: '暂缓' },
   reason: (reason) => reasons[reason],
   findings: {
+    blind: (f) => [
+      '网关看不到访客的 IP：前置代理把它遮住了，真假蜘蛛都按“无从验证”放行。',
+      f.detail === 'address-worker'
+        ? '如果这个 Worker 是你自己的，请把它所在的站点写入 cloudflareZones。'
+        : '请把前置代理或 CDN 写入 trustedProxies，让它发送 clientIpHeader 指定的请求头，并核对 proxySecret。',
+    ],
     'resolver-broken': (f) => [
       `DNS 解析器不可用，${ofClaims(f)}未能验证。`,
       '这些请求计为“无从验证”，不分真假。请指定支持反向解析的 DNS：--dns-servers 223.5.5.5。',

@@ -1,3 +1,4 @@
+import { FIXES } from '../../identity/deployment-hints.ts';
 import { REASONS, type Reason } from '../../model.ts';
 import type { Finding, FindingCode } from '../findings.ts';
 import type { Flaw } from '../readers/entry.ts';
@@ -12,6 +13,10 @@ const ofOwn = (f: Finding): string => `${count(f.count)} of ${plural(f.total, 'r
 
 /** A headline, then what to make of it. */
 const findings: Record<FindingCode, (f: Finding) => [string, string]> = {
+  blind: (f) => [
+    "The gate is blind: a proxy hides the visitors' addresses, so crawlers and fakes alike pass as unverifiable.",
+    FIXES[f.detail as Reason] ?? '',
+  ],
   'resolver-broken': (f) => [
     `The DNS resolver is not working, so ${ofClaims(f)} could not be checked.`,
     'They count as unverifiable, neither real nor fake. Name a resolver that does reverse look-ups: --dns-servers 223.5.5.5 or 8.8.8.8.',

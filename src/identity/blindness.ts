@@ -1,0 +1,98 @@
+import { now } from '../clock.ts';
+import type { Logger, Reason, Visit } from '../model.ts';
+import type { Client } from '../net/client.ts';
+import { copied } from '../text.ts';
+import { FIXES } from './deployment-hints.ts';
+
+/** The gate goes blind when this many of the last `WINDOW` visits hide their address: just over half. */
+const ENOUGH = 30;
+const WINDOW = 2 * ENOUGH - 1;
+/** It sees again below this many, so that a site where half of the visits are hidden does not flap. */
+const TOO_FEW = 20;
+/** One health check, or one tool, is no evidence of a proxy. */
+const PER_USER_AGENT = 6;
+const LONGEST_USER_AGENT = 256;
+const EVIDENCE_LIFE = 24 * 3_600_000;
+const REMIND_EVERY = 10 * 60_000;
+
+/** Why a visit's address is not the visitor's own. `proxy-unlisted`: it is public, but a header names another. */
+function causeOf(client: Client): Reason | undefined {
+  return client.hidden ?? (client.forwardsAnother ? 'proxy-unlisted' : undefined);
+}
+
+interface Evidence {
+  readonly userAgent: string;
+  readonly cause: Reason;
+  readonly time: number;
+  /** How many visits had been counted before it. */
+  readonly position: number;
+}
+
+/**
+ * Finds out that a proxy which is not in `trustedProxies` hides the visitors' addresses. Like a broken resolver, that
+ * is a fault of ours, for which no crawler may be refused. Visitors can forge the evidence, so it proves nothing else.
+ */
+export class Blindness {
+  readonly #log: Logger;
+  /** The hidden visits among the last `WINDOW` that were counted, oldest first. */
+  #evidence: Evidence[] = [];
+  #counted = 0;
+  #cause: Reason | undefined;
+  #toldAt = 0;
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  /** The commonest way in which addresses are hidden, or undefined if the gate is not blind. */
+  get cause(): Reason | undefined {
+    if (this.#cause) this.#forgetOld();
+    return this.#cause;
+  }
+
+  /** Whether the gate is blind, and this visit is one of those that it cannot see. */
+  hides(client: Client): boolean {
+    return this.cause !== undefined && causeOf(client) !== undefined;
+  }
+
+  /** Takes every live visit, people's too. */
+  note(visit: Visit, client: Client): void {
+    const cause = causeOf(client);
+    if (cause) {
+      const userAgent = visit.userAgent.slice(0, LONGEST_USER_AGENT);
+      const earlier = this.#evidence.filter((each) => each.userAgent === userAgent);
+      if (earlier.length >= PER_USER_AGENT && now() - (earlier[0] as Evidence).time < EVIDENCE_LIFE) return;
+      this.#evidence.push({ userAgent: copied(userAgent), cause, time: now(), position: this.#counted });
+    }
+    this.#counted++;
+    if (this.#evidence.length === 0) return;
+    this.#forgetOld();
+    if (this.#cause ? now() - this.#toldAt >= REMIND_EVERY : this.#evidence.length >= ENOUGH) this.#goBlind();
+  }
+
+  /** For a policy that trusts other proxies, under which the old evidence means nothing. */
+  reset(): void {
+    this.#evidence = [];
+    this.#forgetOld();
+  }
+
+  #forgetOld(): void {
+    const isOld = ({ position, time }: Evidence): boolean =>
+      this.#counted - position > WINDOW || now() - time >= EVIDENCE_LIFE;
+    while (this.#evidence[0] && isOld(this.#evidence[0])) this.#evidence.shift();
+    if (!this.#cause || this.#evidence.length >= TOO_FEW) return;
+    this.#cause = undefined;
+    this.#log.info({}, "the gate sees the visitors' addresses again");
+  }
+
+  #goBlind(): void {
+    const count = (cause: Reason): number => this.#evidence.filter((each) => each.cause === cause).length;
+    const [cause] = this.#evidence.map((each) => each.cause).sort((a, b) => count(b) - count(a)) as [Reason];
+    this.#cause = cause;
+    this.#toldAt = now();
+    this.#log.error(
+      { reason: 'proxy-unlisted', cause },
+      `the gate is blind: most visits hide their address, so crawlers and fakes alike pass as unverifiable. ${FIXES[cause]}`,
+    );
+  }
+}
