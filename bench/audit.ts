@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { DnsServer } from '../examples/demo/dns-server.ts';
 import { addSampleHosts, type Sample, writeSampleLog } from '../examples/demo/sample-log.ts';
-import { Monitor } from '../src/insight/monitor.ts';
+import { Monitor } from '../src/monitor/monitor.ts';
 import { CLI, CORES, freePort, launch, needProgram } from './support/programs.ts';
 import { median, printTable } from './support/table.ts';
 import { applyLoad } from './support/wrk.ts';

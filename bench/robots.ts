@@ -1,5 +1,5 @@
 import robotsParser from 'robots-parser';
-import { parseRobots } from '../src/policy/robots.ts';
+import { parseRobots } from '../src/robots/robots.ts';
 import { timeCalls } from './support/calls.ts';
 import { printTable } from './support/table.ts';
 

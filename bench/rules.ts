@@ -1,7 +1,7 @@
 import { loadPolicy } from '../src/config/load.ts';
 import type { Policy, PolicyInput } from '../src/config/schema.ts';
 import { parseAddress } from '../src/net/address.ts';
-import { type Facts, Rules } from '../src/policy/rules.ts';
+import { type Facts, Rules } from '../src/rules/rules.ts';
 import { timeCalls } from './support/calls.ts';
 import { printTable } from './support/table.ts';
 

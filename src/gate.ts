@@ -3,12 +3,11 @@ import type { Policy } from './config/schema.ts';
 import { Blindness } from './identity/blindness.ts';
 import type { Claims } from './identity/claims.ts';
 import { hintAtFix } from './identity/deployment-hints.ts';
-import { DnsChecker, type DnsHealth } from './identity/dns-checker.ts';
-import { Feeds } from './identity/feeds.ts';
+import { DnsChecker, type DnsHealth } from './identity/dns/checker.ts';
+import { VerdictArchive } from './identity/dns/verdict-archive.ts';
+import { Feeds } from './identity/feeds/feeds.ts';
 import { type Finding, Identifier, unlessDisputed } from './identity/identifier.ts';
-import { Signatures } from './identity/signatures.ts';
-import { StateDir } from './identity/state-dir.ts';
-import { VerdictArchive } from './identity/verdict-archive.ts';
+import { Signatures } from './identity/signatures/signatures.ts';
 import { logVisit, throttled } from './log.ts';
 import {
   type Decision,
@@ -23,12 +22,13 @@ import {
 } from './model.ts';
 import { machineOf } from './net/address.ts';
 import { type Client, ClientResolver } from './net/client.ts';
-import { ASSET_LANE } from './pacing/ledger.ts';
+import { ASSET_LANE } from './pacing/lease-table.ts';
 import { MemoryStore } from './pacing/memory-store.ts';
 import { type Lane, Pacer } from './pacing/pacer.ts';
 import { SharedStore } from './pacing/shared-store.ts';
-import { type RobotsFinding, RobotsSource } from './policy/robots-source.ts';
-import { type RuleStep, Rules } from './policy/rules.ts';
+import { type RobotsFinding, RobotsSource } from './robots/source.ts';
+import { type RuleStep, Rules } from './rules/rules.ts';
+import { StateDir } from './storage/state-dir.ts';
 
 /** Filled in by `decide`, for whoever wants to know why. */
 export interface Trace {

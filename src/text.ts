@@ -15,3 +15,7 @@ export function messageOf(error: unknown): string {
   const { message, code } = Object(error) as NodeJS.ErrnoException;
   return message || code || String(error);
 }
+
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
+}

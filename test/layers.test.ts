@@ -7,12 +7,18 @@ const SOURCE = join(import.meta.dirname, '../src');
 /** A part imports only from itself and from the rows below. `net` may also use the types of `config`. */
 const LAYERS = [
   ['cli', 'index'],
+  ['doctor'],
+  ['explain'],
   ['server'],
-  ['adapters', 'insight'],
-  ['gate'],
-  ['identity', 'policy', 'pacing'],
+  ['adapters', 'audit', 'monitor'],
+  ['proxy', 'report'],
+  ['enforce'],
+  ['gate', 'compiled-policy'],
+  ['identity', 'rules', 'robots', 'pacing'],
+  ['remote'],
+  ['storage'],
   ['config', 'net'],
-  ['log', 'deadline', 'text'],
+  ['log', 'deadline', 'text', 'bytes'],
   ['model', 'clock'],
 ];
 

@@ -4,11 +4,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
-import { withOfflineGate } from '../../src/cli/offline-gate.ts';
+import { audit, auditPolicy } from '../../src/audit/audit.ts';
 import { loadPolicy } from '../../src/config/load.ts';
-import { audit, auditPolicy } from '../../src/insight/audit/audit.ts';
-import { renderPage } from '../../src/insight/page/page.ts';
-import { launchBrowser } from '../../test/insight/browser.ts';
+import { withOfflineGate } from '../../src/explain/offline-gate.ts';
+import { renderPage } from '../../src/report/page/page.ts';
+import { launchBrowser } from '../../test/support/browser.ts';
 import { DnsServer } from './dns-server.ts';
 import { addSampleHosts, SAMPLE_ROBOTS, sampleLog } from './sample-log.ts';
 

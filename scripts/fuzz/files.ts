@@ -4,11 +4,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { loadPolicy } from '../../src/config/load.ts';
 import { PolicyError } from '../../src/config/problems.ts';
-import { parseFeed } from '../../src/identity/feed-formats.ts';
-import { KEY_DIRECTORY } from '../../src/identity/key-directory.ts';
-import { parseRobots } from '../../src/policy/robots.ts';
-import { MAX_ROBOTS_BYTES } from '../../src/policy/robots-file.ts';
-import { Rules } from '../../src/policy/rules.ts';
+import { parseFeed } from '../../src/identity/feeds/formats.ts';
+import { KEY_DIRECTORY } from '../../src/identity/signatures/key-directory.ts';
+import { MAX_ROBOTS_BYTES } from '../../src/robots/parser.ts';
+import { parseRobots } from '../../src/robots/robots.ts';
+import { Rules } from '../../src/rules/rules.ts';
 import type { Target } from './mutator.ts';
 
 const bytesOf = (input: string): Buffer => Buffer.from(input, 'latin1');

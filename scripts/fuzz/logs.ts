@@ -1,10 +1,10 @@
 import { ok } from 'node:assert';
-import { readCombined } from '../../src/insight/readers/combined.ts';
-import type { Reading } from '../../src/insight/readers/entry.ts';
-import { LogReader } from '../../src/insight/readers/line-reader.ts';
-import { MAX_LINE_BYTES } from '../../src/insight/readers/lines.ts';
-import { formatReader } from '../../src/insight/readers/log-format.ts';
-import { MARGIN, Skimmer } from '../../src/insight/readers/skimmer.ts';
+import { readCombined } from '../../src/audit/formats/combined.ts';
+import type { Reading } from '../../src/audit/formats/entry.ts';
+import { LogReader } from '../../src/audit/formats/line-reader.ts';
+import { MAX_LINE_BYTES } from '../../src/audit/formats/lines.ts';
+import { formatReader } from '../../src/audit/formats/log-format.ts';
+import { MARGIN, Skimmer } from '../../src/audit/formats/skimmer.ts';
 import { parseAddress } from '../../src/net/address.ts';
 import type { Target } from './mutator.ts';
 

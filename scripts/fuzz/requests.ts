@@ -1,13 +1,13 @@
 import { ok } from 'node:assert';
 import { generateKeyPairSync } from 'node:crypto';
 import { posix } from 'node:path';
-import { originHeaders } from '../../src/adapters/origin-headers.ts';
 import { loadPolicy } from '../../src/config/load.ts';
-import { isSignedBy, readSignatures } from '../../src/identity/message-signature.ts';
+import { isSignedBy, readSignatures } from '../../src/identity/signatures/message-signature.ts';
 import type { Visit } from '../../src/model.ts';
 import { ClientResolver } from '../../src/net/client.ts';
 import { addressesIn } from '../../src/net/forwarded.ts';
-import { type Facts, Rules } from '../../src/policy/rules.ts';
+import { originHeaders } from '../../src/proxy/request-headers.ts';
+import { type Facts, Rules } from '../../src/rules/rules.ts';
 import type { Target } from './mutator.ts';
 
 const HEAD_BYTES = 65_536;

@@ -1,12 +1,12 @@
 import { IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { answer } from '../enforce/response.ts';
 import type { Verdict } from '../model.ts';
-import { answer } from './answer.ts';
+import { declineUpgrade } from '../proxy/upgrade.ts';
 import { AppDoor } from './app/app-door.ts';
 import { AppPassage } from './app/app-passage.ts';
 import type { GateOptions } from './app/options.ts';
 import { TrustCheck } from './app/trust-check.ts';
-import { declineUpgrade } from './upgrade.ts';
 
 declare global {
   namespace Express {

@@ -1,6 +1,6 @@
+import { Door } from '../enforce/enforcer.ts';
 import type { Action, Verdict } from '../model.ts';
 import { type GateOptions, hasUpstream, openGate } from './app/options.ts';
-import { Door } from './door.ts';
 import { FetchPassage, type Handler } from './fetch/fetch-passage.ts';
 import { type VisitInput, visitOf } from './fetch/visit.ts';
 

@@ -1,10 +1,10 @@
 import { stripVTControlCharacters } from 'node:util';
 import Table from 'cli-table3';
-import type { AuditReport } from '../insight/audit/audit-report.ts';
-import { english as words } from '../insight/page/english.ts';
-import { count, percent, period, size } from '../insight/page/formats.ts';
-import { notesOf } from '../insight/page/notes.ts';
-import { CLAIMED, type CrawlerReport, type ImpostorReport, type RuleReport } from '../insight/report.ts';
+import type { AuditReport } from '../audit/audit-report.ts';
+import { english as words } from '../report/page/english.ts';
+import { count, percent, period, size } from '../report/page/formats.ts';
+import { notesOf } from '../report/page/notes.ts';
+import { CLAIMED, type CrawlerReport, type ImpostorReport, type RuleReport } from '../report/report.ts';
 import { printable } from '../text.ts';
 import { hanging, IDENTITY_STYLES, paint, type Style } from './terminal.ts';
 

@@ -4,21 +4,21 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { getSystemErrorMap } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
+import { type AuditResult, audit, auditPolicy } from '../audit/audit.ts';
+import type { AuditReport } from '../audit/audit-report.ts';
+import { Evidence, evidenceHead } from '../audit/evidence.ts';
+import type { LogSource } from '../audit/first-pass.ts';
+import type { LineReader } from '../audit/formats/line-reader.ts';
+import { chunksOf } from '../audit/formats/lines.ts';
+import { FormatError, formatReader } from '../audit/formats/log-format.ts';
 import { suggestion } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
-import { type AuditResult, audit, auditPolicy } from '../insight/audit/audit.ts';
-import type { AuditReport } from '../insight/audit/audit-report.ts';
-import { Evidence, evidenceHead } from '../insight/audit/evidence.ts';
-import type { LogSource } from '../insight/audit/intake.ts';
-import { english } from '../insight/page/english.ts';
-import { count, size } from '../insight/page/formats.ts';
-import type { LineReader } from '../insight/readers/line-reader.ts';
-import { chunksOf } from '../insight/readers/lines.ts';
-import { FormatError, formatReader } from '../insight/readers/log-format.ts';
+import { withOfflineGate } from '../explain/offline-gate.ts';
+import { english } from '../report/page/english.ts';
+import { count, size } from '../report/page/formats.ts';
 import { printable } from '../text.ts';
 import { summaryOf, unreadableLines } from './audit-summary.ts';
 import { type PolicyFlags, policyOf, printJson } from './common.ts';
-import { withOfflineGate } from './offline-gate.ts';
 import { Progress } from './terminal.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -163,7 +163,7 @@ export async function run(args: string[], flags: Flags): Promise<number> {
     return 1;
   }
   if (pageFile) {
-    const page = (await import('../insight/page/page.ts')).renderPage(report);
+    const page = (await import('../report/page/page.ts')).renderPage(report);
     if (pageFile === STANDARD) process.stdout.write(page);
     else withFile('write', pageFile, () => writeFileSync(pageFile, page));
   }

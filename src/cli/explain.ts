@@ -1,9 +1,9 @@
-import { fromBytes } from '../policy/bytes.ts';
+import { fromBytes } from '../bytes.ts';
+import { type Account, accountOf } from '../explain/explanation.ts';
 import { policyOf, printJson } from './common.ts';
-import { formatRows } from './evidence.ts';
-import { type Account, accountOf } from './explain/account.ts';
-import { type ExplainFlags, visitAsked } from './explain/question.ts';
+import { type ExplainFlags, visitAsked } from './explain/flags.ts';
 import { rowsOf } from './explain/rows.ts';
+import { formatRows } from './rows.ts';
 
 function asJson(account: Account): object {
   const { visit, client, decision, robots, letIn } = account;

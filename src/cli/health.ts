@@ -1,7 +1,7 @@
 import { PolicyError } from '../config/problems.ts';
+import { askRunningGate } from '../server/health-check.ts';
 import { messageOf } from '../text.ts';
 import { type PolicyFlags, policyOf, printJson } from './common.ts';
-import { askRunningGate } from './running-gate.ts';
 
 async function examine(flags: PolicyFlags): Promise<{ healthy: boolean; message: string }> {
   try {

@@ -1,25 +1,10 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import type { Visit } from '../model.ts';
+import { toBytes } from '../bytes.ts';
 import type { Address } from '../net/address.ts';
+import { type Header, HOME, type Place } from '../net/plain-visit.ts';
 import { splitAbsoluteTarget } from '../net/target.ts';
-import { toBytes } from '../policy/bytes.ts';
 import { printable } from '../text.ts';
 import { UsageError } from './usage-error.ts';
-
-export type Header = readonly [name: string, value: string];
-
-export type Place = Pick<Visit, 'host' | 'target' | 'secure'>;
-
-export const HOME: Place = { host: '', target: '/', secure: false };
-
-/** A request that no client sent. */
-export function visitOf(peer: string | undefined, place: Place, headers: readonly Header[], method = 'GET'): Visit {
-  const header = (wanted: string): string | undefined => {
-    const values = headers.filter(([name]) => name.toLowerCase() === wanted).map(([, value]) => value);
-    return values.length > 0 ? values.join(', ') : undefined;
-  };
-  return { peer, method, ...place, userAgent: header('user-agent') ?? '', header };
-}
 
 /** An address as a proxy writes it into the header of that name. */
 export function forwardingHeader(name: string, { text, value }: Address): Header {

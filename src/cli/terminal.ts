@@ -29,10 +29,6 @@ export function hanging(label: string, indent: number, text: string): string {
   return label + wrapped.replaceAll('\n', `\n${' '.repeat(indent)}`);
 }
 
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
-}
-
 /** One line on standard error that says how far a long job is. Nothing is written unless that is a terminal. */
 export class Progress {
   readonly #timer: NodeJS.Timeout | undefined;

@@ -3,19 +3,19 @@ import { pipeline } from 'node:stream/promises';
 import type { Crawler } from '../config/crawler-schema.ts';
 import { suggestion } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
+import { withOfflineGate } from '../explain/offline-gate.ts';
+import { BROKEN_RESOLVER, feedProblem, RESOLVER_FIX } from '../explain/proofs.ts';
+import { type Answer, Verifier, verifyingPolicy } from '../explain/verifier.ts';
 import type { Gate } from '../gate.ts';
-import { shownSource } from '../identity/sources.ts';
 import type { Address } from '../net/address.ts';
-import { printable } from '../text.ts';
+import { shownSource } from '../remote/sources.ts';
+import { counted, printable } from '../text.ts';
 import { type PolicyFlags, policyOf } from './common.ts';
-import { BROKEN_RESOLVER, feedProblem, RESOLVER_FIX } from './evidence.ts';
 import { keepHeapSmall } from './heap.ts';
-import { withOfflineGate } from './offline-gate.ts';
-import { counted, hanging, Progress } from './terminal.ts';
+import { hanging, Progress } from './terminal.ts';
 import { UsageError } from './usage-error.ts';
 import { asBlock, asJson, asLine, verdictOf } from './verify/formats.ts';
 import { type BadLine, fromArguments, fromStream } from './verify/input.ts';
-import { type Answer, Verifier, verifyingPolicy } from './verify/verifier.ts';
 
 /** How far the checks may run ahead of the output, so that one slow address does not stall the rest. */
 const READ_AHEAD = 4096;

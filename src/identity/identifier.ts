@@ -6,13 +6,13 @@ import { throttled } from '../log.ts';
 import { hasFailed, isProof, type Logger, REASONS, type Reason, type Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
 import type { Client } from '../net/client.ts';
-import { AddressLists } from './address-lists.ts';
 import type { Blindness } from './blindness.ts';
 import { type Claim, Claims } from './claims.ts';
-import type { DnsChecker } from './dns-checker.ts';
-import type { Feeds } from './feeds.ts';
-import type { Lookup } from './lookup.ts';
-import type { SignatureResult, Signatures } from './signatures.ts';
+import type { DnsChecker } from './dns/checker.ts';
+import type { Lookup } from './dns/lookup.ts';
+import { AddressLists } from './feeds/address-lists.ts';
+import type { Feeds } from './feeds/feeds.ts';
+import type { SignatureResult, Signatures } from './signatures/signatures.ts';
 
 /** Who a visit is, with the evidence. */
 export interface Finding {

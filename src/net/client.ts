@@ -4,7 +4,7 @@ import { type Address, parseAddress } from './address.ts';
 import type { LiveRanges } from './cdns.ts';
 import { behindPseudoAddress, WORKER_ADDRESS, workerOf } from './cloudflare.ts';
 import { ADDRESS_HEADERS, type HeaderSyntax, MAX_HOPS, syntaxOf } from './forwarded.ts';
-import { forwardsAnother, isDisputed } from './header-evidence.ts';
+import { forwardsAnother, isDisputed } from './header-checks.ts';
 import { Proxies } from './proxies.ts';
 import { LOOPBACK, PRIVATE, RESERVED } from './ranges.ts';
 

@@ -1,6 +1,6 @@
 import { type Clock, systemClock } from '../clock.ts';
 import type { Pace } from '../model.ts';
-import { type Delay, type Lane, type Lease, Ledger } from './ledger.ts';
+import { type Delay, type Lane, type Lease, Ledger } from './lease-table.ts';
 import type { PaceStore } from './store.ts';
 
 /** The budgets of one process. Fully synchronous, so it can run on any clock. */

@@ -1,10 +1,10 @@
 import { type Clock, systemClock } from '../clock.ts';
 import type { Pace } from '../model.ts';
 import { Backoff } from './backoff.ts';
-import { type Lane, Lease } from './ledger.ts';
+import { type Lane, Lease } from './lease-table.ts';
 import { Ticket, type Turn, type TurnResult } from './queue.ts';
+import { WaitingRoom } from './scheduler.ts';
 import type { PaceStore } from './store.ts';
-import { WaitingRoom } from './waiting-room.ts';
 
 export type { Clock, Lane, PaceStore, Turn, TurnResult };
 

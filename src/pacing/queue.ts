@@ -1,6 +1,6 @@
 import type { Pace } from '../model.ts';
-import { Chain, type Link } from './chain.ts';
-import type { Lane, Lease } from './ledger.ts';
+import type { Lane, Lease } from './lease-table.ts';
+import { Chain, type Link } from './linked-list.ts';
 
 /** `wait` is in milliseconds; `retryAfter` in whole seconds, at least 1. */
 export type TurnResult = { granted: true; wait: number } | { granted: false; wait: number; retryAfter: number };

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { systemClock } from '../clock.ts';
 import { within } from '../deadline.ts';
 import type { Logger, Pace } from '../model.ts';
+import { type Client, Connection } from '../storage/redis-connection.ts';
 import { longestInterval } from './backoff.ts';
-import { type Client, Connection } from './connection.ts';
-import { type Account, type Delay, type Lane, type Lease, Ledger, lanesSharingSlots } from './ledger.ts';
+import { type Account, type Delay, type Lane, type Lease, Ledger, lanesSharingSlots } from './lease-table.ts';
 import { type PaceStore, STORE_DEADLINE } from './store.ts';
 
 const FORMAT = 'v1';

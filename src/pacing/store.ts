@@ -1,5 +1,5 @@
 import type { Pace } from '../model.ts';
-import type { Delay, Lane, Lease, Ledger } from './ledger.ts';
+import type { Delay, Lane, Lease, Ledger } from './lease-table.ts';
 
 /** The longest that a store may take to answer. */
 export const STORE_DEADLINE = 400;

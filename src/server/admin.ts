@@ -2,13 +2,13 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import Fastify, { type FastifyInstance, type FastifyReply } from 'fastify';
 import type { Listen } from '../config/values.ts';
-import type { Watched } from '../insight/health.ts';
-import { Monitor } from '../insight/monitor.ts';
-import { LANGUAGES } from '../insight/page/language.ts';
-import { contentSecurityPolicy, renderPage, renderView } from '../insight/page/page.ts';
+import type { Watched } from '../monitor/health.ts';
+import { Monitor } from '../monitor/monitor.ts';
 import { ADDRESS_HEADERS } from '../net/forwarded.ts';
 import { hostName } from '../net/hosts.ts';
 import { isLoopbackHost } from '../net/ranges.ts';
+import { LANGUAGES } from '../report/page/language.ts';
+import { contentSecurityPolicy, renderPage, renderView } from '../report/page/page.ts';
 import { bind } from './bind.ts';
 import { statusHeaders } from './status.ts';
 

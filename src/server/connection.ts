@@ -1,7 +1,7 @@
 import { type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
-import { OWN_HEADERS } from '../adapters/answer.ts';
-import { headText } from '../adapters/header-names.ts';
+import { OWN_HEADERS } from '../enforce/response.ts';
+import { headText } from '../proxy/header-names.ts';
 
 /** How long a client may take to read why its request was refused. Closing on unread data would reset it at once. */
 const LINGER = 2000;

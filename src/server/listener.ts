@@ -2,12 +2,12 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { createServer as createSecureServer, Server as SecureServer } from 'node:https';
 import { Server as NetServer, type Socket } from 'node:net';
 import { performance } from 'node:perf_hooks';
-import { answer } from '../adapters/answer.ts';
-import { ownBodiesOf } from '../adapters/spent-chunks.ts';
-import { declineUpgrade, isWebSocket, upgradeResponse } from '../adapters/upgrade.ts';
 import type { Policy } from '../config/schema.ts';
+import { answer } from '../enforce/response.ts';
 import { throttled } from '../log.ts';
 import type { Logger } from '../model.ts';
+import { ownBodiesOf } from '../proxy/spent-chunks.ts';
+import { declineUpgrade, isWebSocket, upgradeResponse } from '../proxy/upgrade.ts';
 import { bind } from './bind.ts';
 import { readCertificate } from './certificate.ts';
 import { Connection, type Patience } from './connection.ts';

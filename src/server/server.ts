@@ -1,11 +1,11 @@
-import { Door } from '../adapters/door.ts';
-import { ReverseProxy } from '../adapters/proxy.ts';
-import { NodeVisit } from '../adapters/visit.ts';
+import { ForwardAuth } from '../adapters/forward-auth.ts';
 import type { Policy } from '../config/schema.ts';
 import { hasSite } from '../config/traits.ts';
+import { Door } from '../enforce/enforcer.ts';
 import { Gate } from '../gate.ts';
 import type { Logger } from '../model.ts';
-import { ForwardAuth } from './forward-auth.ts';
+import { NodeVisit } from '../net/node-visit.ts';
+import { ReverseProxy } from '../proxy/proxy.ts';
 import { Listener } from './listener.ts';
 import { statusHeaders } from './status.ts';
 

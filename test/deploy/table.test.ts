@@ -1,5 +1,5 @@
 import { beforeEach, expect, it } from 'vitest';
-import { doorCases } from '../doors/table.ts';
+import { doorCases } from '../adapters/table.ts';
 import { describeWithPrograms } from '../support/needs.ts';
 import { PROXIES, startAsking } from '../support/proxies.ts';
 import { BAIDU, REAL_BAIDU } from '../support/site.ts';

@@ -227,7 +227,7 @@ describe('two-way DNS', () => {
   });
 
   it('takes an escaped dot for no label boundary', async () => {
-    const { isUnderAny } = await import('../../src/identity/domains.ts');
+    const { isUnderAny } = await import('../../src/identity/dns/domains.ts');
     expect(isUnderAny('x\\.googlebot.com', ['googlebot.com'])).toBe(false);
     expect(isUnderAny('x.googlebot.com', ['googlebot.com'])).toBe(true);
   });

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { MAX_LANES } from '../../src/pacing/ledger.ts';
+import { MAX_LANES } from '../../src/pacing/lease-table.ts';
 import { MemoryStore } from '../../src/pacing/memory-store.ts';
 import type { Turn } from '../../src/pacing/pacer.ts';
-import { MAX_WAITERS } from '../../src/pacing/waiting-room.ts';
+import { MAX_WAITERS } from '../../src/pacing/scheduler.ts';
 import { granted, laneOf, paceOf, refused, resultsOf, setUp } from './helpers.ts';
 
 const polite = paceOf({ concurrency: 1, interval: 3000 });

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import type { Pace } from '../../src/model.ts';
-import { type Delay, Lease } from '../../src/pacing/ledger.ts';
+import { type Delay, Lease } from '../../src/pacing/lease-table.ts';
 import { MemoryStore } from '../../src/pacing/memory-store.ts';
 import { Pacer, type PaceStore } from '../../src/pacing/pacer.ts';
 import { SharedStore } from '../../src/pacing/shared-store.ts';

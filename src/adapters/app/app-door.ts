@@ -2,9 +2,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { hasBackoff } from '../../config/traits.ts';
 import { within } from '../../deadline.ts';
-import { Door } from '../door.ts';
-import { ReverseProxy } from '../proxy.ts';
-import { upgradeResponse } from '../upgrade.ts';
+import { Door } from '../../enforce/enforcer.ts';
+import { ReverseProxy } from '../../proxy/proxy.ts';
+import { upgradeResponse } from '../../proxy/upgrade.ts';
 import { AppPassage } from './app-passage.ts';
 import { type GateOptions, hasUpstream, openGate } from './options.ts';
 

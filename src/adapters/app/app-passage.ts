@@ -1,10 +1,10 @@
 import { AsyncResource } from 'node:async_hooks';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { performance } from 'node:perf_hooks';
+import { NodePassage } from '../../enforce/enforcer.ts';
+import type { Refusal } from '../../enforce/refusal.ts';
 import type { Verdict } from '../../model.ts';
-import { NodePassage } from '../door.ts';
-import type { Refusal } from '../refusal.ts';
-import { NodeVisit } from '../visit.ts';
+import { NodeVisit } from '../../net/node-visit.ts';
 import type { AppDoor } from './app-door.ts';
 import { fillRawHeaders, showVerdict } from './request-headers.ts';
 import { verdictOf } from './verdict.ts';

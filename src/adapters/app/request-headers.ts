@@ -1,9 +1,9 @@
 import { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Verdict } from '../../model.ts';
-import { without } from '../header-names.ts';
-import { isVerdictHeader } from '../origin-headers.ts';
-import type { NodeVisit } from '../visit.ts';
+import type { NodeVisit } from '../../net/node-visit.ts';
+import { without } from '../../proxy/header-names.ts';
+import { isVerdictHeader } from '../../proxy/request-headers.ts';
 import { privateKey } from './private-key.ts';
 
 const sample = Object.assign(new IncomingMessage({} as Socket), { headersDistinct: {} });

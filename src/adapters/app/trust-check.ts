@@ -1,6 +1,6 @@
+import type { Passage } from '../../enforce/lifecycle.ts';
 import type { Gate } from '../../gate.ts';
 import { isPublic } from '../../net/ranges.ts';
-import type { Passage } from '../passage.ts';
 
 /** The check costs people time. A proxy that turns up later is reported when the first claim fails behind it. */
 const REQUESTS_CHECKED = 100;

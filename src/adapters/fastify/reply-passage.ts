@@ -1,5 +1,5 @@
 import type { FastifyReply } from 'fastify';
-import { OWN_HEADERS } from '../answer.ts';
+import { OWN_HEADERS } from '../../enforce/response.ts';
 import type { AppDoor } from '../app/app-door.ts';
 import { AppPassage } from '../app/app-passage.ts';
 

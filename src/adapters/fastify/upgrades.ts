@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import type { FastifyInstance } from 'fastify';
+import { declineUpgrade } from '../../proxy/upgrade.ts';
 import type { AppDoor } from '../app/app-door.ts';
-import { declineUpgrade } from '../upgrade.ts';
 
 /** Node treats an upgrade as a plain request unless someone listens for it. */
 function listening(): void {}

@@ -1,13 +1,13 @@
 import { performance } from 'node:perf_hooks';
 import { Readable } from 'node:stream';
+import type { Door } from '../../enforce/enforcer.ts';
+import { Passage } from '../../enforce/lifecycle.ts';
+import type { Refusal } from '../../enforce/refusal.ts';
+import { answer } from '../../enforce/response.ts';
 import type { Verdict } from '../../model.ts';
-import { answer } from '../answer.ts';
+import { isVerdictHeader } from '../../proxy/request-headers.ts';
 import { ResponseStream } from '../app/response-stream.ts';
 import { verdictOf } from '../app/verdict.ts';
-import type { Door } from '../door.ts';
-import { isVerdictHeader } from '../origin-headers.ts';
-import { Passage } from '../passage.ts';
-import type { Refusal } from '../refusal.ts';
 import { visitOf } from './visit.ts';
 
 export type Handler = (request: Request, verdict: Verdict) => Response | Promise<Response>;

@@ -1,6 +1,6 @@
+import { toBytes } from '../../bytes.ts';
 import type { Visit } from '../../model.ts';
 import { splitAbsoluteTarget } from '../../net/target.ts';
-import { toBytes } from '../../policy/bytes.ts';
 
 export interface VisitInput {
   /** The address of the connection's other end. Leave it out only for a Unix socket. */

@@ -1,11 +1,12 @@
+import { fromBytes } from '../../bytes.ts';
 import { formatDuration } from '../../config/values.ts';
+import type { Account } from '../../explain/explanation.ts';
+import { BROKEN_RESOLVER, RESOLVER_FIX } from '../../explain/proofs.ts';
 import { FIXES } from '../../identity/deployment-hints.ts';
 import { type Pace, REASONS } from '../../model.ts';
-import { fromBytes } from '../../policy/bytes.ts';
 import { printable } from '../../text.ts';
-import { BROKEN_RESOLVER, dnsRows, listRows, RESOLVER_FIX, type Row } from '../evidence.ts';
+import { dnsRows, listRows, type Row } from '../rows.ts';
 import { IDENTITY_STYLES, paint } from '../terminal.ts';
-import type { Account } from './account.ts';
 
 const shown = (bytes: string): string => printable(fromBytes(bytes));
 

@@ -1,8 +1,9 @@
+import { dnsChain } from '../../explain/proofs.ts';
+import type { Answer } from '../../explain/verifier.ts';
 import { REASONS } from '../../model.ts';
 import { printable } from '../../text.ts';
-import { dnsChain, dnsRows, formatRows, listRows, type Row } from '../evidence.ts';
+import { dnsRows, formatRows, listRows, type Row } from '../rows.ts';
 import { IDENTITY_STYLES, paint } from '../terminal.ts';
-import type { Answer } from './verifier.ts';
 
 const NO_CRAWLER = 'no-crawler';
 const VERDICT_WIDTH = 14;

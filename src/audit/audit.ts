@@ -1,0 +1,156 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { Policy } from '../config/schema.ts';
+import { trustedCdnFeeds } from '../config/traits.ts';
+import type { Gate } from '../gate.ts';
+import { findingsOf } from '../report/findings.ts';
+import { Tallies } from '../report/tallies/tallies.ts';
+import type { AuditReport } from './audit-report.ts';
+import { Checks, MAX_CHECKS } from './checks.ts';
+import type { Evidence } from './evidence.ts';
+import { Intake, type LogSource } from './first-pass.ts';
+import type { LineReader } from './formats/line-reader.ts';
+import { Replay } from './replay.ts';
+import { type Line, Sorter } from './sorter.ts';
+import { whyUnusable } from './unusable.ts';
+
+const URLS_REMEMBERED = 2 ** 22;
+const BATCH = 1024;
+
+export interface AuditOptions {
+  readonly format?: LineReader | undefined;
+  readonly evidence?: Evidence | undefined;
+  readonly onProgress?: (stage: 'checking' | 'replaying', done: number, total: number) => void;
+  readonly maxChecks?: number;
+  readonly runBytes?: number;
+}
+
+export interface AuditResult {
+  readonly report: AuditReport;
+  /** Why the report must not be shown, if it must not. */
+  readonly unusable: string | undefined;
+}
+
+/** The policy as an audit runs it: enforced, with no secret that a log could not hold, and no call to the origin. */
+export function auditPolicy(policy: Policy, robotsFile: string | undefined = policy.robots.file): Policy {
+  const mode = robotsFile === undefined ? 'off' : policy.robots.mode === 'enforce' ? 'enforce' : 'observe';
+  return {
+    ...policy,
+    mode: 'enforce',
+    proxySecret: undefined,
+    robots: { ...policy.robots, mode, file: robotsFile },
+    // The audit keeps its own findings.
+    dns: { ...policy.dns, cacheSize: 1024 },
+  };
+}
+
+function* batches(next: () => Line | undefined): Generator<Line[]> {
+  let batch: Line[] = [];
+  for (let line = next(); line; line = next()) {
+    if (batch.push(line) < BATCH) continue;
+    yield batch;
+    batch = [];
+  }
+  yield batch;
+}
+
+/**
+ * Reads the logs and counts people; checks each address that makes a claim; then plays the other visits through the
+ * gate in the order of time. Sorting them by their whole content makes the result the same for any order of lines.
+ */
+class Audit {
+  readonly tallies = new Tallies(URLS_REMEMBERED);
+  readonly sorter: Sorter;
+  readonly checks: Checks;
+  readonly intake: Intake;
+  readonly #gate: Gate;
+  readonly #options: AuditOptions;
+
+  constructor(gate: Gate, options: AuditOptions) {
+    this.#gate = gate;
+    this.#options = options;
+    this.sorter = new Sorter(options.runBytes);
+    this.checks = new Checks(gate, options.maxChecks);
+    this.intake = new Intake(gate, this.tallies, this.checks, this.sorter, options.format);
+  }
+
+  async run(sources: readonly LogSource[]): Promise<void> {
+    const { onProgress } = this.#options;
+    const { policy, feeds } = this.#gate;
+    await Promise.all(trustedCdnFeeds(policy).map((source) => feeds.get(source).refresh()));
+
+    for (const source of sources) await this.intake.read(source);
+    // With too many to remember, addresses are checked as the replay comes to them.
+    if (this.checks.isFull) this.checks.clear();
+    await this.checks.run((done, total) => onProgress?.('checking', done, total));
+
+    this.tallies.expect(this.sorter.size);
+    const replay = new Replay(this.#gate, this.tallies);
+    let played = 0;
+    for (const batch of batches(this.sorter.sorted())) {
+      await this.#play(batch, replay);
+      played += batch.length;
+      onProgress?.('replaying', played, this.sorter.size);
+      await breathe();
+    }
+    replay.finish();
+  }
+
+  async #play(batch: Line[], replay: Replay): Promise<void> {
+    const gate = this.#gate;
+    const { checks } = this;
+    const { evidence } = this.#options;
+    const requests = batch.map((line) => {
+      const visit = this.intake.visitOf(line);
+      return { visit, line, client: gate.clients.resolve(visit), claim: this.intake.claims.find(visit.userAgent) };
+    });
+    if (checks.overflowed) {
+      if (checks.isFull) checks.clear();
+      for (const { claim, visit, client } of requests) if (claim) checks.want(claim, visit, client);
+      await checks.run(() => {});
+    }
+    for (const { visit, line, client, claim } of requests) {
+      const finding = claim && checks.find(claim, client);
+      const decided = finding ? gate.decideFound(visit, client, finding) : gate.decide(visit, client);
+      const decision = decided instanceof Promise ? await decided : decided;
+      replay.play(visit, client, decision);
+      if (evidence && decision.crawler === evidence.id) evidence.add(line.text, visit, client, decision, finding);
+    }
+  }
+}
+
+/** `gate` runs on an `auditPolicy`. */
+export async function audit(
+  gate: Gate,
+  sources: readonly LogSource[],
+  options: AuditOptions = {},
+): Promise<AuditResult> {
+  const job = new Audit(gate, options);
+  try {
+    await job.run(sources);
+  } finally {
+    job.sorter.close();
+  }
+  const { intake, checks } = job;
+  const { crawlers, robots, trustedProxies } = gate.policy;
+  const counted = job.tallies.report(crawlers);
+  if (checks.overflowed) counted.limits.push({ name: 'checks', limit: options.maxChecks ?? MAX_CHECKS });
+  const report: AuditReport = {
+    lines: intake.lines,
+    unreadable: intake.unreadable,
+    findings: findingsOf(counted, { unbelieved: intake.unbelieved }),
+    ...counted,
+    audit: {
+      files: sources.map(({ name }) => name),
+      damagedFiles: intake.damagedFiles,
+      unreadableLines: intake.unreadableLines,
+      checkedAt: new Date().toISOString(),
+      addressesChecked: checks.addressesChecked,
+      robots: robots.mode !== 'off',
+    },
+  };
+  const unusable = whyUnusable(intake, report, {
+    format: options.format !== undefined,
+    trusting: trustedProxies.length > 0,
+  });
+  return { report, unusable };
+}

@@ -1,0 +1,89 @@
+import type { Crawler } from '../config/crawler-schema.ts';
+import type { Finding } from '../identity/identifier.ts';
+import type { Decision } from '../model.ts';
+import type { Client } from '../net/client.ts';
+import { count, moment, period, size } from '../report/page/formats.ts';
+import { type CrawlerReport, readable } from '../report/report.ts';
+import { CrawlerTally } from '../report/tallies/crawler-tally.ts';
+import { Seen } from '../report/tallies/seen.ts';
+import { Top } from '../report/tallies/top.ts';
+import type { LogVisit } from './log-visit.ts';
+import { RUN_BYTES, Sorter } from './sorter.ts';
+
+const ADDRESSES_NAMED = 1000;
+const REMEMBERED = 2 ** 20;
+
+export interface EvidenceSummary extends CrawlerReport {
+  proofs: { address: string; requests: number; proof: string }[];
+}
+
+/** One crawler's verified lines, and figures that rest on those lines alone. */
+export class Evidence {
+  readonly id: string;
+  readonly #crawler: Crawler;
+  readonly #tally: CrawlerTally;
+  readonly #addresses = new Top(ADDRESSES_NAMED * 16, () => ({ count: 0, proof: '' }));
+  /** The summary goes first, so the lines wait here. */
+  readonly #lines = new Sorter(RUN_BYTES / 8);
+  #from = Number.POSITIVE_INFINITY;
+  #to = Number.NEGATIVE_INFINITY;
+
+  constructor(crawler: Crawler) {
+    this.id = crawler.id;
+    this.#crawler = crawler;
+    this.#tally = new CrawlerTally(crawler.id, new Seen(REMEMBERED), new Seen(REMEMBERED));
+  }
+
+  add(line: string, visit: LogVisit, client: Client, decision: Decision, finding: Finding | undefined): void {
+    const { time, status, bytes } = visit.entry;
+    const address = client.address?.text ?? '';
+    this.#from = Math.min(this.#from, time);
+    this.#to = time;
+    this.#tally.add({ time, address, visit, decision, status, bytes, wait: 0, refused: false }, 'verified');
+    this.#addresses.add(address).proof ||=
+      finding?.lookup?.names.find(({ forward }) => forward === 'match' || forward === 'none')?.name ?? decision.reason;
+    this.#lines.add(time, 0, line);
+  }
+
+  summary(): EvidenceSummary {
+    const proofs = this.#addresses
+      .leaders(ADDRESSES_NAMED)
+      .map(([address, row]) => ({ address, requests: row.count, proof: row.proof }));
+    return { ...this.#tally.report(this.#crawler, this.#from, this.#to), proofs };
+  }
+
+  /** In the order of time. Can be read once. */
+  *lines(): Generator<string> {
+    try {
+      const next = this.#lines.sorted();
+      for (let line = next(); line; line = next()) yield line.text.split('\t').map(readable).join('\t');
+    } finally {
+      this.#lines.close();
+    }
+  }
+}
+
+/** As comments, so that the whole output is still a log. In Chinese too, for Baidu's and Sogou's staff. */
+export function evidenceHead(summary: EvidenceSummary, checkedAt: string): string {
+  const { name, first = '', last = '', peak, statuses, repeats, robots, proofs } = summary;
+  const rows = [
+    `Verified requests of ${name} / 已验证的 ${name} 抓取记录`,
+    '',
+    `Period / 时段: ${period(first, last)}`,
+    `Requests / 请求数: ${count(summary.requests)}`,
+    `Bytes / 流量: ${size(summary.bytes)}`,
+    `Peak per second / 每秒峰值: ${count(peak.perSecond)}`,
+    `Peak per minute / 每分钟峰值: ${count(peak.perMinute)} (${moment(peak.at ?? last)} UTC)`,
+    `Statuses / 状态码: ${Object.entries(statuses)
+      .map(([status, requests]) => `${status} × ${count(requests)}`)
+      .join(', ')}`,
+    `Fetched again within a day / 一天内重复抓取: ${count(repeats.requests)}`,
+    ...(robots ? [`Against robots.txt / 违反 robots.txt: ${count(robots.violations)}`] : []),
+    `Addresses / IP 数: ${count(summary.addresses)} (checked on / 验证日期: ${checkedAt.slice(0, 10)})`,
+    ...proofs.map(
+      ({ address, requests, proof }) => `  ${address.padEnd(15)} ${count(requests).padStart(7)}  ${readable(proof)}`,
+    ),
+    '',
+  ];
+  return rows.map((row) => `# ${row}`.trimEnd()).join('\n');
+}

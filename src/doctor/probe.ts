@@ -1,0 +1,97 @@
+import type { IncomingHttpHeaders } from 'node:http';
+// The pool loads only undici's core. Its index adds `request`.
+import 'undici';
+import { formatDuration } from '../config/values.ts';
+import { within } from '../deadline.ts';
+import type { Upstream } from '../model.ts';
+import { parseAddress } from '../net/address.ts';
+import { siteFinder, withoutWww } from '../net/hosts.ts';
+import type { Place } from '../net/plain-visit.ts';
+import { OriginPool } from '../proxy/origin-pool.ts';
+import { originHeaders } from '../proxy/request-headers.ts';
+import { messageOf } from '../text.ts';
+import type { Agent } from './engines.ts';
+import { type Clinic, factsOf, requestHeaders } from './sites.ts';
+
+const LONGEST_WAIT = 10_000;
+const MAX_BYTES = 1024 * 1024;
+const MAX_REDIRECTS = 5;
+
+export interface Page {
+  /** 0 if there was no answer. */
+  readonly status: number;
+  /** What happened, to follow "gets": "403", "no answer (…)". */
+  readonly outcome: string;
+  /** No page came of it: no answer, an error status, or redirects without end. */
+  readonly failed: boolean;
+  readonly headers: IncomingHttpHeaders;
+  readonly body: Buffer;
+  /** Where the redirects led. One to another site is not followed, and `status` is then its own. */
+  readonly url: string;
+  readonly upstream: Upstream;
+  /** A rule chose `upstream`. */
+  readonly diverted: boolean;
+}
+
+type Answer = Pick<Page, 'status' | 'outcome' | 'headers' | 'body'>;
+
+function silence(cause: string): Answer {
+  return { status: 0, outcome: `no answer (${cause})`, headers: {}, body: Buffer.alloc(0) };
+}
+
+/** One GET, bounded in time and size. */
+export async function exchange(
+  { policy }: Clinic,
+  upstream: Upstream,
+  path: string,
+  headers: string[],
+): Promise<Answer> {
+  const pool = new OriginPool(upstream, policy, new Set());
+  const connection = pool.fresh();
+  const limit = Math.min(policy.timeouts.origin || LONGEST_WAIT, LONGEST_WAIT);
+  const chunks: Buffer[] = [];
+  let head: Omit<Answer, 'body'> | undefined;
+
+  async function read(): Promise<undefined> {
+    const request = { method: 'GET', path, headers, servername: pool.servername };
+    const { statusCode, body, ...answer } = await connection.client.request(request);
+    head = { status: statusCode, outcome: String(statusCode), headers: answer.headers };
+    let size = 0;
+    for await (const chunk of body as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size >= MAX_BYTES) break;
+    }
+  }
+
+  const failure = read().catch(messageOf);
+  const cause = await within(limit, failure, `waited ${formatDuration(limit)}`);
+  pool.discard(connection);
+  return cause || !head ? silence(String(cause)) : { ...head, body: Buffer.concat(chunks) };
+}
+
+/** Asks the origin as the gate would on an agent's behalf: the same headers, and a rule's own upstream if one applies. */
+export async function probe(clinic: Clinic, site: Upstream, start: Place, agent: Agent): Promise<Page> {
+  const { policy, rules } = clinic;
+  const address = parseAddress(agent.address);
+  const crawler = policy.crawlers.get(agent.crawler ?? '');
+  const raw = requestHeaders(clinic, agent.userAgent).flat();
+  for (let place = start, redirects = 0; ; redirects++) {
+    const facts = factsOf(clinic, place, agent.userAgent, address, crawler);
+    const { visit, identity, reason } = facts;
+    const verdict = { identity, reason, crawler: crawler?.id, claim: crawler?.id };
+    const headers = originHeaders(raw, visit, { address, trustedPeer: true, hidden: undefined }, verdict, policy);
+    const own = policy.forwardAuth ? undefined : rules.decide(facts).upstream;
+    const upstream = own ?? siteFinder(policy.hosts, site)(place.host) ?? site;
+    const answer = await exchange(clinic, upstream, place.target, headers);
+
+    const { status } = answer;
+    const url = `${place.secure ? 'https' : 'http'}://${place.host}${place.target}`;
+    const page = { ...answer, failed: status === 0 || status >= 400, url, upstream, diverted: own !== undefined };
+    const next = status >= 300 && status < 400 && URL.parse(String(answer.headers.location ?? ''), url);
+    if (!next) return page;
+    if (withoutWww(next.host) !== withoutWww(start.host)) return { ...page, url: next.href };
+    if (redirects === MAX_REDIRECTS) return { ...page, failed: true, outcome: `more than ${MAX_REDIRECTS} redirects` };
+    place = { host: next.host, target: next.pathname + next.search, secure: next.protocol === 'https:' };
+  }
+}

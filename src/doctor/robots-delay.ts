@@ -1,0 +1,65 @@
+import type { Crawler } from '../config/crawler-schema.ts';
+import { formatDuration } from '../config/values.ts';
+import { parseAddress } from '../net/address.ts';
+import type { Place } from '../net/plain-visit.ts';
+import { agentName } from '../robots/parser.ts';
+import type { Robots, RobotsAgent } from '../robots/robots.ts';
+import { CRAWLER_AGENTS, HARMFUL_INTERVAL } from './engines.ts';
+import { type Finding, groupedBy, listed, warning } from './finding.ts';
+import { cited } from './robots-access.ts';
+import { type Clinic, factsOf } from './sites.ts';
+
+const IGNORE_CRAWL_DELAY = ['baiduspider', 'googlebot', 'yandexbot'];
+const DAY = 86_400_000;
+
+interface Slowed {
+  readonly engine: Crawler;
+  readonly line: RobotsAgent;
+  readonly interval: number;
+  /** The policy's own rule that lets the engine in, if one does. */
+  readonly rule: string | undefined;
+}
+
+function slowed(clinic: Clinic, robots: Robots, place: Place, engine: Crawler): Slowed | undefined {
+  const crawlDelay = robots.crawlDelay(engine.robotsTokens);
+  if (!crawlDelay) return undefined;
+  const agent = CRAWLER_AGENTS.find(({ crawler }) => crawler === engine.id);
+  const userAgent = agent?.userAgent ?? engine.userAgents[0] ?? '';
+  const facts = factsOf(clinic, place, userAgent, agent && parseAddress(agent.address), engine);
+  const undelayed = clinic.rules.decide(facts);
+  const { pace } = clinic.rules.decide({ ...facts, crawlDelay });
+  if (!pace?.total || pace === undelayed.pace) return undefined;
+  const { interval } = pace.total;
+  const lines = robots
+    .groupsFor(engine.robotsTokens)
+    .flatMap(({ agents }) => agents.filter((each) => each.crawlDelay === crawlDelay));
+  const own = lines.find(({ name }) => engine.robotsTokens.some((token) => name.startsWith(agentName(token))));
+  // Whoever names an engine means to slow it down.
+  if (own && interval < HARMFUL_INTERVAL) return undefined;
+  const line = own ?? lines.find(({ name }) => name.startsWith('*'));
+  return (
+    line && { engine, line, interval, rule: clinic.policy.rules.find(({ name }) => name === undelayed.rule)?.name }
+  );
+}
+
+/** A Crawl-delay that the gate holds against engines which do not read it, and so keep running into it. */
+export function enforcedDelays(clinic: Clinic, robots: Robots, place: Place): Finding[] {
+  const { crawlers, mode } = clinic.policy;
+  const all = IGNORE_CRAWL_DELAY.flatMap((id) => crawlers.get(id) ?? []).flatMap(
+    (engine) => slowed(clinic, robots, place, engine) ?? [],
+  );
+  return groupedBy(all, ({ line, rule }) => `${line.number} ${rule}`).map((group) => {
+    const { line, interval, rule } = group[0];
+    const engines = listed(group.map(({ engine }) => engine.name));
+    const perDay = Math.floor(DAY / interval).toLocaleString('en');
+    const ids = group.map(({ engine }) => engine.id).join(', ');
+    const exemption = rule
+      ? `give rule ${rule} \`pace: none\``
+      : `end the rules with { when: { identity: verified, crawler: [${ids}] }, action: allow, pace: none }`;
+    return warning(
+      'robots-delay-enforced',
+      `The Crawl-delay under ${cited(line)} holds ${engines} to one request in ${formatDuration(interval)}, or ${perDay} a day${group.length > 1 ? ' each' : ''}${mode === 'observe' ? ', once mode is enforce' : ''}. Engines that ignore Crawl-delay, as here, get 429 or 503 for the rest, which takes pages out of an index.`,
+      `Keep Crawl-delay only in the groups of the crawlers that it is meant for. Or, to lift every pace, ${exemption}`,
+    );
+  });
+}

@@ -1,0 +1,74 @@
+import type { Crawler } from '../config/crawler-schema.ts';
+import type { Policy } from '../config/schema.ts';
+import type { Gate } from '../gate.ts';
+import type { Upstream } from '../model.ts';
+import type { Address } from '../net/address.ts';
+import { hostName, siteFinder } from '../net/hosts.ts';
+import { type Header, type Place, visitOf } from '../net/plain-visit.ts';
+import type { Facts, Rules } from '../rules/rules.ts';
+
+/** What every check may use. */
+export interface Clinic {
+  readonly gate: Gate;
+  readonly policy: Policy;
+  readonly rules: Rules;
+  /** What the proxy in front adds to each request. */
+  readonly headers: readonly Header[];
+}
+
+export interface Site {
+  readonly label: string;
+  readonly place: Place;
+  /** False where the host is only a guess, so that a refusal may be due to the guess. */
+  readonly named: boolean;
+  readonly upstream: Upstream | undefined;
+}
+
+export const NAME_THE_SITE = "Give the site's name: doctor --url https://www.example.com/";
+
+/** The site that was asked about, and every other that the policy serves. */
+export function sitesOf(policy: Policy, asked: Place, fallback: Upstream | undefined): Site[] {
+  const sites: Site[] = [];
+  const others = { target: '/', secure: asked.secure || policy.tls !== undefined };
+  const unasked = asked.host ? others : { ...others, target: asked.target };
+  const askedUpstream = asked.host ? siteFinder(policy.hosts, fallback)(asked.host) : undefined;
+  if (asked.host) sites.push({ label: asked.host, place: asked, named: true, upstream: askedUpstream });
+  if (fallback && askedUpstream !== fallback) {
+    const place = { ...unasked, host: new URL(fallback.origin).host };
+    sites.push({ label: fallback.text, place, named: false, upstream: fallback });
+  }
+  for (const [pattern, upstream] of Object.entries(policy.hosts)) {
+    if (askedUpstream === upstream && (pattern.startsWith('*') || pattern === hostName(asked.host))) continue;
+    const place = { ...unasked, host: pattern.replace('*', 'www') };
+    sites.push({ label: pattern, place, named: place.host === pattern, upstream });
+  }
+  const unknown = { label: '', place: { ...unasked, host: '' }, named: false, upstream: undefined };
+  return sites.length > 0 ? sites : [unknown];
+}
+
+export function requestHeaders({ headers }: Clinic, userAgent: string): Header[] {
+  return [['User-Agent', userAgent], ['Accept', 'text/html,*/*;q=0.8'], ...headers];
+}
+
+/** A visit as the rules get it, once the gate has verified `claim` or found none. */
+export function factsOf(
+  clinic: Clinic,
+  place: Place,
+  userAgent: string,
+  address: Address | undefined,
+  claim: Crawler | undefined,
+): Facts {
+  const { proxySecret, robots } = clinic.policy;
+  const headers = [...requestHeaders(clinic, userAgent), ['Host', place.host] as const];
+  if (proxySecret) headers.push([proxySecret.header, proxySecret.value]);
+  return {
+    visit: visitOf(address?.text, place, headers),
+    address,
+    claim,
+    identity: claim ? 'verified' : 'anonymous',
+    reason: claim ? 'dns-confirmed' : 'no-claim',
+    // What robots.txt disallows is a finding of its own.
+    robots: robots.mode !== 'off' && claim?.robotsTokens.length ? 'allowed' : undefined,
+    crawlDelay: undefined,
+  };
+}

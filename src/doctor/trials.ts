@@ -1,0 +1,66 @@
+import type { Crawler } from '../config/crawler-schema.ts';
+import { everyWhen } from '../config/traits.ts';
+import type { Ruling } from '../model.ts';
+import { type Address, addressOf } from '../net/address.ts';
+import type { Place } from '../net/plain-visit.ts';
+import { type Range, RangeSet, rangesOf } from '../net/ranges.ts';
+import type { Facts } from '../rules/rules.ts';
+import { CRAWLER_AGENTS, searchEngines, USUAL_NETWORKS } from './engines.ts';
+import { type Clinic, factsOf } from './sites.ts';
+
+const EVERY_ADDRESS = rangesOf(['0.0.0.0/0', '::/0']);
+
+export interface Trial {
+  readonly engine: Crawler;
+  readonly address: Address | undefined;
+  readonly place: Place;
+  readonly facts: Facts;
+  readonly ruling: Ruling;
+}
+
+/** The lowest address that is in both, by bisection. */
+function firstIn(set: RangeSet, range: Range): Address | undefined {
+  if (!set.overlaps(range)) return undefined;
+  const narrowed = (value: bigint): Address['value'] => (typeof range.first === 'number' ? Number(value) : value);
+  let [low, high] = [BigInt(range.first), BigInt(range.last)];
+  while (low < high) {
+    const middle = (low + high) / 2n;
+    if (set.overlaps({ ...range, last: narrowed(middle) })) high = middle;
+    else low = middle + 1n;
+  }
+  return addressOf(narrowed(low));
+}
+
+/** A rule's answer can change only where one of its ranges starts or ends, so these stand for all of an engine's addresses. */
+function addressesOf({ gate }: Clinic, engine: Crawler, ruled: readonly Range[]): (Address | undefined)[] {
+  const known = new RangeSet([...engine.networks, ...engine.ranges, ...rangesOf(USUAL_NETWORKS[engine.id] ?? [])]);
+  const sets = [known, ...engine.feeds.flatMap((source) => gate.feeds.get(source).ranges ?? [])];
+  const found = sets.flatMap((set) =>
+    [...EVERY_ADDRESS, ...ruled].flatMap((range) => {
+      const inside = firstIn(set, range);
+      if (!inside) return [];
+      const { last } = range;
+      const [ipv4, ipv6] = EVERY_ADDRESS as [Range, Range];
+      const rest = typeof last === 'number' ? { ...ipv4, first: last + 1 } : { ...ipv6, first: last + 1n };
+      return [inside, firstIn(set, rest) ?? inside];
+    }),
+  );
+  return found.length > 0 ? [...new Map(found.map((address) => [address.text, address])).values()] : [undefined];
+}
+
+/** Each search engine, verified, at each of its addresses and each place. */
+export function trials(clinic: Clinic, places: readonly Place[]): Trial[] {
+  const ruled = clinic.policy.rules.flatMap(({ when }) => everyWhen(when)).flatMap(({ ip }) => ip ?? []);
+  return searchEngines(clinic.policy).flatMap((engine) => {
+    const real = CRAWLER_AGENTS.filter(({ crawler }) => crawler === engine.id).map(({ userAgent }) => userAgent);
+    const userAgents = real.length > 0 ? real : [`Mozilla/5.0 (compatible; ${engine.userAgents[0]})`];
+    return addressesOf(clinic, engine, ruled).flatMap((address) =>
+      places.flatMap((place) =>
+        userAgents.map((userAgent) => {
+          const facts = factsOf(clinic, place, userAgent, address, engine);
+          return { engine, address, place, facts, ruling: clinic.rules.decide(facts) };
+        }),
+      ),
+    );
+  });
+}

@@ -1,0 +1,132 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { behindAsker } from '../adapters/forward-auth.ts';
+import { now } from '../clock.ts';
+import type { Policy } from '../config/schema.ts';
+import { trustedCdnFeeds } from '../config/traits.ts';
+import { type Refusal, refusalOf } from '../enforce/refusal.ts';
+import type { Gate, Trace } from '../gate.ts';
+import type { Claim } from '../identity/claims.ts';
+import type { Lookup } from '../identity/dns/lookup.ts';
+import { SILENT } from '../log.ts';
+import type { Decision, Logger, Upstream, Visit } from '../model.ts';
+import { isRefusal } from '../model.ts';
+import { type Client, ClientResolver } from '../net/client.ts';
+import { ADDRESS_HEADERS } from '../net/forwarded.ts';
+import { siteFinder } from '../net/hosts.ts';
+import type { RobotsFinding } from '../robots/source.ts';
+import type { RuleStep } from '../rules/rules.ts';
+import { withOfflineGate } from './offline-gate.ts';
+import { fetchFeeds, type ListCheck, listChecker } from './proofs.ts';
+
+const ROBOTS_PATIENCE = 5000;
+const ASK_AGAIN_AFTER = 100;
+
+/** All that the gate did with one visit, and why. */
+export interface Account {
+  readonly visit: Visit;
+  readonly client: Client;
+  /** How the client's address was found. */
+  readonly trust: string;
+  readonly claim: Claim | undefined;
+  readonly lookup: Lookup | undefined;
+  readonly lists: readonly ListCheck[];
+  /** What robots.txt says, or why it says nothing. */
+  readonly robots: RobotsFinding | string;
+  readonly rules: readonly RuleStep[];
+  readonly decision: Decision;
+  readonly refusal: Refusal | undefined;
+  readonly upstream: Upstream | undefined;
+  /** The policy serves sites, but none under this visit's host name. */
+  readonly misdirected: boolean;
+  readonly observing: boolean;
+  readonly letIn: boolean;
+}
+
+function resolverOf(gate: Gate, change: Partial<Policy>): ClientResolver {
+  return new ClientResolver({ ...gate.policy, ...change }, (source) => gate.feeds.get(source));
+}
+
+function clientOf(gate: Gate, visit: Visit, viaPeer: boolean): Client {
+  if (!viaPeer) return resolverOf(gate, { trustedProxies: [] }).resolve(visit);
+  const client = gate.clients.resolve(visit);
+  return gate.policy.forwardAuth ? behindAsker(client) : client;
+}
+
+function describeTrust(gate: Gate, visit: Visit, client: Client): string {
+  const { clientIpHeader, proxySecret } = gate.policy;
+  const peer = visit.peer ?? 'the Unix socket';
+  if (client.trustedPeer) {
+    const value = visit.header(clientIpHeader);
+    if (value === undefined) return `${peer} is a trusted proxy, but it sent no ${clientIpHeader}`;
+    return `${peer} is a trusted proxy, so ${clientIpHeader} is read from the right, past trusted proxies: ${value}`;
+  }
+  const listed = resolverOf(gate, { proxySecret: undefined }).resolve(visit).trustedPeer;
+  const cause = listed ? `did not send the right ${proxySecret?.header} (proxySecret)` : 'is not in trustedProxies';
+  const unread = [...new Set([clientIpHeader, ...ADDRESS_HEADERS])].filter((name) => visit.header(name) !== undefined);
+  return `${peer} ${cause}, so ${unread.join(' or ') || clientIpHeader} is not read`;
+}
+
+/** Why no robots.txt can bear on the visit, if none can. */
+function withoutRobots({ robots }: Policy, claim: Claim | undefined, site: Upstream | undefined): string | undefined {
+  if (robots.mode === 'off') return 'not read: robots.mode is off';
+  if (!claim?.robotsTokens.length) return 'binds only crawlers that claim to obey it';
+  return site || robots.file ? undefined : 'not read: there is no upstream for this host, and no robots.file';
+}
+
+/** `viaPeer`: the visit's peer may be a proxy. Otherwise it is the client, whoever is trusted. */
+export function accountOf(policy: Policy, visit: Visit, viaPeer: boolean): Promise<Account> {
+  let robotsError: string | undefined;
+  const log: Logger = {
+    ...SILENT,
+    warn: ({ error }: { error?: string }, message) => {
+      if (message.startsWith('robots.txt')) robotsError ??= error;
+    },
+  };
+
+  async function trace(gate: Gate): Promise<Account> {
+    // A gate that has been running has these lists at hand.
+    const ofCdns = viaPeer ? trustedCdnFeeds(policy) : [];
+    const claimed = gate.claims.find(visit.userAgent)?.crawler.feeds ?? [];
+    await fetchFeeds(gate, [...claimed, ...ofCdns]);
+    const client = clientOf(gate, visit, viaPeer);
+    const site = siteFinder(policy.hosts, policy.upstream)(visit.host);
+
+    // And it has robots.txt, which a first visit waits for only briefly.
+    let steps: Trace;
+    let decision: Decision;
+    for (const deadline = now() + ROBOTS_PATIENCE; ; await sleep(ASK_AGAIN_AFTER)) {
+      steps = { rules: [] };
+      decision = await gate.decide(visit, client, steps);
+      if (steps.robots || robotsError || withoutRobots(policy, steps.finding?.claim, site)) break;
+      if (now() > deadline) break;
+    }
+
+    const claim = steps.finding?.claim;
+    const upstream = policy.forwardAuth ? undefined : (decision.upstream ?? site);
+    const refusal = isRefusal(decision.action) ? refusalOf(decision, policy) : undefined;
+    const observing = policy.mode === 'observe';
+    const passes = observing || !refusal;
+    const misdirected = passes && !upstream && visit.host !== '' && Object.keys(policy.hosts).length > 0;
+    return {
+      visit,
+      client,
+      trust: viaPeer ? describeTrust(gate, visit, client) : 'as given',
+      claim,
+      lookup: steps.finding?.lookup,
+      lists: claim && client.address ? listChecker(gate, claim.crawler)(client.address) : [],
+      robots:
+        steps.robots ??
+        withoutRobots(policy, claim, site) ??
+        `no copy (${robotsError ?? 'no answer in time'}), so it refuses nothing`,
+      rules: steps.rules,
+      decision,
+      refusal,
+      upstream: passes ? upstream : undefined,
+      misdirected,
+      observing,
+      letIn: passes && !misdirected,
+    };
+  }
+
+  return withOfflineGate(policy, trace, log);
+}

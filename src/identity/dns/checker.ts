@@ -1,0 +1,190 @@
+import { now } from '../../clock.ts';
+import type { Policy } from '../../config/schema.ts';
+import { within } from '../../deadline.ts';
+import type { DnsResult, Logger } from '../../model.ts';
+import { type Address, type AddressKey, keyOf, networkOf } from '../../net/address.ts';
+import { Canaries, type CanaryResults } from './canaries.ts';
+import { CanaryLookups } from './canary-lookups.ts';
+import { DnsFacts } from './crawler-domains.ts';
+import { BUSY, isDefinite, type Lookup, NO_ANSWER } from './lookup.ts';
+import { LookupBudget } from './lookup-budget.ts';
+import { Dns } from './queries.ts';
+import { ResolverHealth } from './resolver-health.ts';
+import type { VerdictArchive } from './verdict-archive.ts';
+import { type Entry, type GoodEntry, VerdictCache } from './verdict-cache.ts';
+
+const RETRY_REFRESH_AFTER = 60_000;
+/** A slow look-up starts the canaries a quarter of the way to its deadline, and they must be done before it. */
+const CANARY_SHARE_OF_TIMEOUT = 0.7;
+/** When the resolver is found broken, it may have been flapping for this long unseen. */
+const DOUBT_BACK = 60_000;
+const RETEST_AFTER = 1000;
+
+export interface DnsHealth {
+  /** What the canaries last said; undefined if they have not been asked. */
+  readonly working: boolean | undefined;
+  readonly inFlight: number;
+  readonly good: number;
+  readonly bad: number;
+}
+
+/** Two-way DNS with everything around it: the caches, one shared check per address, the budget and the canaries. */
+export class DnsChecker {
+  /** Two policies with the same fingerprint get the same answers, so a reload can keep the checker. */
+  static fingerprint({ dns, crawlers }: Policy): string {
+    return JSON.stringify(dns) + new DnsFacts(crawlers.values()).fingerprint;
+  }
+
+  readonly cache: VerdictCache;
+  readonly facts: DnsFacts;
+  readonly #settings: Policy['dns'];
+  readonly #dns: Dns;
+  readonly #canaries: Canaries;
+  readonly #canaryLookups: CanaryLookups;
+  readonly #resolver: ResolverHealth;
+  readonly #archive: VerdictArchive;
+  readonly #onResult: (result: DnsResult, milliseconds: number) => void;
+  readonly #budget: LookupBudget;
+  /** For known networks and refreshes, which no impostor can draw on. */
+  readonly #reserve: LookupBudget;
+  readonly #pending = new Map<AddressKey, Promise<Lookup>>();
+  #closed = false;
+
+  constructor(
+    { dns, crawlers }: Policy,
+    log: Logger,
+    archive: VerdictArchive,
+    onResult: (result: DnsResult, milliseconds: number) => void,
+  ) {
+    this.#settings = dns;
+    this.#archive = archive;
+    this.#onResult = onResult;
+    this.#dns = new Dns(dns.servers, dns.timeout);
+    this.cache = new VerdictCache(dns);
+    this.facts = new DnsFacts(crawlers.values());
+    this.#canaries = new Canaries(dns.canaries, this.facts.crawlers);
+    this.#canaryLookups = new CanaryLookups(this.#dns, dns.timeout * CANARY_SHARE_OF_TIMEOUT);
+    this.#resolver = new ResolverHealth(log);
+    this.#budget = new LookupBudget(dns.maxInFlight);
+    this.#reserve = new LookupBudget(dns.maxInFlight);
+  }
+
+  /** Takes over good verdicts from a restart or a reload, but for those that this policy no longer supports. */
+  adopt(entries: Iterable<[Address, Entry]>): void {
+    for (const [address, entry] of entries) if (this.#stillHolds(address, entry)) this.cache.keepGood(address, entry);
+  }
+
+  check(address: Address): Lookup | Promise<Lookup> {
+    const time = now();
+    const good = this.cache.good(address, time);
+    if (!good) return this.cache.bad(address, time) ?? this.#share(address, undefined);
+    if (time - good.at >= this.#settings.goodFor && time >= (good.retryAt ?? time)) {
+      good.retryAt = time + RETRY_REFRESH_AFTER;
+      this.#share(address, good).catch(() => {});
+    }
+    return good.lookup;
+  }
+
+  get inFlight(): number {
+    return this.#budget.running + this.#reserve.running;
+  }
+
+  /** Also has a broken resolver tested again, so that its recovery shows without waiting for the next impostor. */
+  health(): DnsHealth {
+    const { working } = this.#resolver;
+    if (working === false) {
+      void this.#canaries.testBothWays(this.#canaryLookups.since(now() - RETEST_AFTER)).then(this.#note);
+    }
+    return { working, inFlight: this.inFlight, ...this.cache.sizes };
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#dns.close();
+  }
+
+  #stillHolds(address: Address, { lookup, at }: Entry): boolean {
+    const complete = lookup.names.every(
+      ({ name, forward }) => forward !== 'unasked' || !this.facts.isCrawlerName(name),
+    );
+    return complete && now() - at < this.#settings.staleFor && this.facts.provesAnyCrawler(address, lookup);
+  }
+
+  #share(address: Address, stale: GoodEntry | undefined): Promise<Lookup> {
+    let pending = this.#pending.get(keyOf(address));
+    if (!pending) {
+      pending = this.#run(address, stale).finally(() => this.#pending.delete(keyOf(address)));
+      this.#pending.set(keyOf(address), pending);
+    }
+    return pending;
+  }
+
+  async #run(address: Address, stale: GoodEntry | undefined): Promise<Lookup> {
+    const { timeout } = this.#settings;
+    const deadline = now() + timeout;
+    const budget = stale || this.facts.isInAnyNetwork(address) ? this.#reserve : this.#budget;
+    const lookup = await budget.run(networkOf(address), timeout / 2, () => this.#learn(address, stale, deadline));
+    return lookup ?? this.#unanswered(BUSY);
+  }
+
+  async #learn(address: Address, stale: Entry | undefined, deadline: number): Promise<Lookup> {
+    const found =
+      this.#archive.isShared && (await within(this.#settings.timeout / 4, this.#archive.find(address), undefined));
+    const shared = found && this.#stillHolds(address, found) ? found : undefined;
+    if (shared && now() - shared.at < this.#settings.goodFor) {
+      this.cache.keepGood(address, shared);
+      return shared.lookup;
+    }
+    const lookup = await this.#ask(address, deadline);
+    const entry = { lookup, at: now() };
+    const earlier = stale ?? shared;
+    if (this.facts.provesAnyCrawler(address, lookup)) {
+      this.cache.keepGood(address, entry);
+      this.#archive.keep(address, entry, this.#settings.staleFor);
+    } else if (earlier && !isDefinite(lookup)) {
+      this.cache.keepGood(address, earlier);
+      return earlier.lookup;
+    } else if (lookup.ptr !== 'resolver-broken') {
+      this.cache.keepBad(address, entry);
+      if (earlier) this.#archive.withdraw(address);
+    }
+    return lookup;
+  }
+
+  /** Anything short of proof counts only if the resolver works. A "no" needs canaries that answered after it. */
+  async #ask(address: Address, deadline: number): Promise<Lookup> {
+    const started = now();
+    const meanwhile = this.#canaryLookups.since(started);
+    const slow = setTimeout(() => this.#canaries.startAll(meanwhile), (deadline - started) / 4).unref();
+    const { lookup, server } = await this.#dns.lookUp(address, this.facts.isCrawlerName, deadline);
+    clearTimeout(slow);
+    const proved = this.facts.provesAnyCrawler(address, lookup);
+    const definite = isDefinite(lookup);
+    this.#onResult(proved ? 'confirmed' : definite ? 'negative' : 'failed', now() - started);
+    if (proved) return lookup;
+
+    const ask = definite ? this.#canaryLookups.freshFrom(server) : meanwhile;
+    const results = await within(
+      deadline - now(),
+      this.#canaries.test(address, lookup, ask).then(this.#note),
+      undefined,
+    );
+    if (!results) return this.#unanswered(NO_ANSWER);
+    if (!this.#resolver.trusts(results)) return { ...lookup, ptr: 'resolver-broken' };
+    const failingOperators = results.failingOperators ? this.#resolver.failingOperators : [];
+    return failingOperators.length > 0 ? { ...lookup, failingOperators } : lookup;
+  }
+
+  readonly #note = (results: CanaryResults): CanaryResults => {
+    // Closing cancels every query, which says nothing of the resolver.
+    if (this.#closed) return results;
+    const worked = this.#resolver.working;
+    this.#resolver.note(results);
+    if (worked && !this.#resolver.working) this.cache.forgetBadSince(now() - DOUBT_BACK);
+    return results;
+  };
+
+  #unanswered(lookup: Lookup): Lookup {
+    return this.#resolver.working === false ? { ...lookup, ptr: 'resolver-broken' } : lookup;
+  }
+}

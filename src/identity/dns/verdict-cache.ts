@@ -1,0 +1,111 @@
+import { LRUCache } from 'lru-cache';
+import * as z from 'zod';
+import { fromEpoch, toEpoch } from '../../clock.ts';
+import type { Policy } from '../../config/schema.ts';
+import { type Address, type AddressKey, addressOf, keyOf, parseAddress } from '../../net/address.ts';
+import { FORWARD_RESULTS, isDefinite, type Lookup } from './lookup.ts';
+
+/**
+ * For a failure, and for an address's first "no". It spares the resolver a query per request, and a single wrong
+ * answer, which no canary can show, is soon put right.
+ */
+const BRIEFLY = 3000;
+/** An impostor chooses its names, so the bad cache is bounded in bytes too: this many per address, on average. */
+const BYTES_PER_ADDRESS = 400;
+
+export interface Entry {
+  readonly lookup: Lookup;
+  /** When DNS said so, by the monotonic clock. */
+  readonly at: number;
+}
+
+export interface GoodEntry extends Entry {
+  /** After a refresh that got no answer: not again before this time. */
+  retryAt?: number;
+}
+
+interface BadEntry extends Entry {
+  /** DNS has said no twice in a row. */
+  readonly repeated: boolean;
+}
+
+/** A good verdict as `stateDir` and the shared store keep it. Part of format version 1. */
+export const storedVerdict = z.object({
+  address: z.string(),
+  at: z.number(),
+  names: z
+    .array(z.object({ name: z.string(), forward: z.enum(FORWARD_RESULTS), addresses: z.array(z.string()).readonly() }))
+    .readonly(),
+});
+export type StoredVerdict = z.output<typeof storedVerdict>;
+
+export function toStored(address: Address, { lookup, at }: Entry): StoredVerdict {
+  return { address: address.text, at: toEpoch(at), names: lookup.names };
+}
+
+export function fromStored({ address, at, names }: StoredVerdict): [Address | undefined, Entry] {
+  return [parseAddress(address), { lookup: { ptr: 'found', names }, at: fromEpoch(at) }];
+}
+
+/**
+ * Look-ups that prove some crawler, and all others, in caches of their own: a flood of impostors evicts no real crawler.
+ * Keys are numbers, or IPv6 text that was written anew, so they keep no header alive.
+ */
+export class VerdictCache {
+  readonly #settings: Policy['dns'];
+  readonly #good: LRUCache<AddressKey, GoodEntry>;
+  readonly #bad: LRUCache<AddressKey, BadEntry>;
+
+  constructor(settings: Policy['dns']) {
+    this.#settings = settings;
+    this.#good = new LRUCache({ maxSize: settings.cacheSize, sizeCalculation: () => 1 });
+    this.#bad = new LRUCache({
+      maxSize: settings.cacheSize * BYTES_PER_ADDRESS,
+      sizeCalculation: ({ lookup }) =>
+        Math.max(
+          BYTES_PER_ADDRESS,
+          lookup.names.reduce((bytes, { name, addresses }) => bytes + 150 + name.length + 50 * addresses.length, 0),
+        ),
+    });
+  }
+
+  get sizes(): { good: number; bad: number } {
+    return { good: this.#good.size, bad: this.#bad.size };
+  }
+
+  good(address: Address, now: number): GoodEntry | undefined {
+    const entry = this.#good.get(keyOf(address));
+    return entry && now - entry.at < this.#settings.staleFor ? entry : undefined;
+  }
+
+  bad(address: Address, now: number): Lookup | undefined {
+    const entry = this.#bad.get(keyOf(address));
+    if (!entry) return undefined;
+    const lifetime = Math.min(this.#settings.badFor, entry.repeated ? Infinity : BRIEFLY);
+    return now - entry.at < lifetime ? entry.lookup : undefined;
+  }
+
+  keepGood(address: Address, entry: Entry): void {
+    this.#bad.delete(keyOf(address));
+    this.#good.set(keyOf(address), entry);
+  }
+
+  keepBad(address: Address, { lookup, at }: Entry): void {
+    const last = this.#bad.peek(keyOf(address));
+    const repeated = last !== undefined && isDefinite(last.lookup) && isDefinite(lookup);
+    this.#good.delete(keyOf(address));
+    this.#bad.set(keyOf(address), { lookup, at, repeated });
+  }
+
+  forgetBadSince(time: number): void {
+    const doubtful = [...this.#bad.entries()].filter(([, { at }]) => at >= time);
+    for (const [key] of doubtful) this.#bad.delete(key);
+  }
+
+  /** Least recently used first, so that adding them in this order restores the order. */
+  *goodEntries(): Generator<[Address, Entry]> {
+    for (const [key, entry] of this.#good.rentries()) {
+      yield [typeof key === 'number' ? addressOf(key) : (parseAddress(key as string) as Address), entry as Entry];
+    }
+  }
+}

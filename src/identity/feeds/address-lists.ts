@@ -1,0 +1,58 @@
+import { now } from '../../clock.ts';
+import type { Crawler } from '../../config/crawler-schema.ts';
+import { within } from '../../deadline.ts';
+import type { Reason } from '../../model.ts';
+import type { Address } from '../../net/address.ts';
+import { RangeSet } from '../../net/ranges.ts';
+import type { Feed, Feeds } from './feeds.ts';
+
+/** How long a fetch of a feed that has not been answering may hold up a "no" from DNS. */
+const GRACE = 500;
+
+/** When each feed's present fetch began. */
+const fetchStarts = new WeakMap<Feed, number>();
+
+/** One crawler's static ranges and published lists. */
+export class AddressLists {
+  readonly #ranges: RangeSet;
+  readonly #feeds: readonly Feed[];
+  readonly #hasDns: boolean;
+
+  /** `pools` are the crawlers whose lists are taken together. */
+  constructor(crawler: Crawler, feeds: Feeds, pools: readonly Crawler[] = [crawler]) {
+    this.#ranges = new RangeSet(pools.flatMap(({ ranges }) => ranges));
+    this.#feeds = [...new Set(pools.flatMap((pool) => pool.feeds))].map((source) => feeds.get(source));
+    this.#hasDns = crawler.domains.length > 0;
+  }
+
+  proof(address: Address): Reason | undefined {
+    if (this.#ranges.has(address)) return 'in-ranges';
+    for (const feed of this.#feeds) if (feed.ranges?.has(address)) return 'in-feed';
+    return undefined;
+  }
+
+  /** Why a miss in these lists proves nothing just now, if it does not. */
+  gap(): Reason | undefined {
+    // A list whose newer copy is on its way may be about to gain the address.
+    const missing = this.#feeds.filter((feed) => !feed.fresh || (feed.fetching && feed.reachable));
+    if (missing.length === 0) return undefined;
+    return missing.some((feed) => feed.enabled) ? 'feed-unavailable' : 'feeds-off';
+  }
+
+  /** Asks for newer lists after a miss. Each promise ends with its fetch, or when that is no longer worth waiting for. */
+  refresh(timeout: number): Promise<unknown>[] {
+    const waits: Promise<unknown>[] = [];
+    for (const feed of this.#feeds) {
+      const fetching = feed.refresh();
+      if (!fetching) continue;
+      if (!fetchStarts.has(feed)) {
+        fetchStarts.set(feed, now());
+        fetching.then(() => fetchStarts.delete(feed));
+      }
+      const patience = feed.reachable || !this.#hasDns ? timeout : Math.min(GRACE, timeout);
+      const left = (fetchStarts.get(feed) as number) + patience - now();
+      if (left > 0) waits.push(within(left, fetching, undefined));
+    }
+    return waits;
+  }
+}

@@ -1,0 +1,95 @@
+import type { IncomingMessage } from 'node:http';
+import type { TLSSocket } from 'node:tls';
+import type { Visit } from '../model.ts';
+import { isVerdictHeader } from '../proxy/request-headers.ts';
+import { splitAbsoluteTarget } from './target.ts';
+
+/** Node stops reading headers at this many, and what it drops could be the trusted proxy's. */
+const MAX_HEADERS = 1000;
+const SLASH = 47;
+/** The third character of X-Spidergate-*, and of few other names. */
+const LETTER_S = 115;
+
+/** Why a request cannot be judged. `cause` names it in the log and the metrics. */
+export interface Fault {
+  readonly cause: string;
+  readonly text: string;
+}
+
+const TOO_MANY_HEADERS: Fault = { cause: 'too-many-headers', text: 'Bad request. The request has too many headers.\n' };
+const REPEATED_HOST: Fault = {
+  cause: 'repeated-host',
+  text: 'Bad request. The request has more than one Host header.\n',
+};
+
+/** Takes a lower-case `name`. Most headers differ from it in length or first letter, and are not lower-cased at all. */
+function isNamed(header: string, name: string): boolean {
+  if (header.length !== name.length || (header.charCodeAt(0) | 32) !== (name.charCodeAt(0) | 32)) return false;
+  return header.toLowerCase() === name;
+}
+
+/** Reads the raw headers, because `request.headers` keeps only the first of two User-Agent or Host headers. */
+export class NodeVisit implements Visit {
+  readonly peer: string | undefined;
+  readonly secure: boolean;
+  readonly relayed: boolean;
+  readonly method: string;
+  readonly target: string;
+  readonly host: string;
+  readonly userAgent: string;
+  readonly repeatsUserAgent: boolean;
+  /** The target or HTTP/2 names another host than the Host header does. */
+  readonly overridesHost: boolean;
+  readonly hasVerdictHeader: boolean;
+  readonly fault: Fault | undefined;
+  readonly #rawHeaders: readonly string[];
+
+  constructor(request: IncomingMessage, target: string = request.url ?? '/') {
+    const { rawHeaders, socket } = request;
+    let host: string | undefined;
+    let authority: string | undefined;
+    let userAgent: string | undefined;
+    let repeatsUserAgent = false;
+    let hasVerdictHeader = false;
+    let fault = rawHeaders.length >= 2 * MAX_HEADERS ? TOO_MANY_HEADERS : undefined;
+    for (let i = 0; i < rawHeaders.length; i += 2) {
+      const name = rawHeaders[i] as string;
+      if (name.length === 10 && (name === 'User-Agent' || isNamed(name, 'user-agent'))) {
+        repeatsUserAgent = userAgent !== undefined;
+        userAgent = repeatsUserAgent ? `${userAgent}, ${rawHeaders[i + 1]}` : rawHeaders[i + 1];
+      } else if (name.length === 4 && (name === 'Host' || isNamed(name, 'host'))) {
+        if (host !== undefined) fault = REPEATED_HOST;
+        host = rawHeaders[i + 1];
+      } else if (name.length === 10 && name === ':authority') {
+        authority = rawHeaders[i + 1];
+      } else if (name.length > 12 && (name.charCodeAt(2) | 32) === LETTER_S) {
+        hasVerdictHeader ||= isVerdictHeader(name);
+      }
+    }
+    const absolute = target.charCodeAt(0) === SLASH ? undefined : splitAbsoluteTarget(target);
+    // A socket that was reset has no address either, and must not pass for a trusted Unix peer.
+    this.peer = socket.remoteAddress ?? (socket.destroyed || socket.localAddress ? '' : undefined);
+    this.secure = (socket as TLSSocket).encrypted === true;
+    // No client of today speaks HTTP/1.0, but nginx does by default, and then sends no X-Forwarded-For either.
+    this.relayed = request.httpVersionMajor === 1 && request.httpVersionMinor === 0;
+    this.method = request.method ?? 'GET';
+    this.target = absolute?.target ?? target;
+    this.host = absolute?.host ?? authority ?? host ?? '';
+    this.userAgent = userAgent ?? '';
+    this.repeatsUserAgent = repeatsUserAgent;
+    this.overridesHost = host !== undefined && host !== this.host;
+    this.hasVerdictHeader = hasVerdictHeader;
+    this.fault = fault;
+    this.#rawHeaders = rawHeaders;
+  }
+
+  header(name: string): string | undefined {
+    const rawHeaders = this.#rawHeaders;
+    let value: string | undefined;
+    for (let i = 0; i < rawHeaders.length; i += 2) {
+      if (!isNamed(rawHeaders[i] as string, name)) continue;
+      value = value === undefined ? rawHeaders[i + 1] : `${value}, ${rawHeaders[i + 1]}`;
+    }
+    return value;
+  }
+}

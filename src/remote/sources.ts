@@ -1,0 +1,126 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { fromEpoch, toEpoch } from '../clock.ts';
+import type { Policy } from '../config/schema.ts';
+import type { Logger } from '../model.ts';
+import type { StateDir } from '../storage/state-dir.ts';
+import type { Download, Validators } from './download.ts';
+import { type Copy, Remote } from './remote.ts';
+
+/** One sort of proof that a vendor publishes: range lists, or keys. */
+export interface SourceKind<T> {
+  /** Names it in the log and in stateDir. */
+  readonly name: string;
+  fetch(source: string, options: FetchOptions): Promise<Download>;
+  parse(body: Buffer, source: string): T;
+  /** Text that `parse` reads back to the same value. */
+  write(value: T): string;
+}
+
+export interface FetchOptions {
+  readonly timeout: number;
+  readonly validators: Validators | undefined;
+  readonly signal: AbortSignal;
+}
+
+/** Vendors give up addresses and keys, and then anyone may hold them. So a copy this old proves nothing. */
+const LIFETIME = 30 * 24 * 3_600_000;
+
+const savedCopy = z.object({
+  text: z.string(),
+  confirmedAt: z.number(),
+  validators: z.object({ etag: z.string().optional(), lastModified: z.string().optional() }),
+});
+
+/** A URL's password or query may be a secret. */
+export function shownSource(source: string): string {
+  return source.replace(/^(https?:\/\/)(?:[^/@]*@)?([^?#]*).*$/, '$1$2');
+}
+
+/** The copies of one sort of proof, by URL or path: made when first needed, and kept in stateDir. */
+export class Sources<T> {
+  readonly #kind: SourceKind<T>;
+  readonly #log: Logger;
+  readonly #state: StateDir | undefined;
+  readonly #remotes = new Map<string, Remote<T>>();
+  #policy: Policy;
+  #closed = false;
+
+  constructor(kind: SourceKind<T>, policy: Policy, log: Logger, state: StateDir | undefined) {
+    this.#kind = kind;
+    this.#policy = policy;
+    this.#log = log;
+    this.#state = state;
+  }
+
+  get policy(): Policy {
+    return this.#policy;
+  }
+
+  /** Undefined for a built-in URL while `fetchFeeds` is off. Fetches nothing by itself. */
+  get(source: string): Remote<T> | undefined {
+    return this.#remotes.get(source) ?? (this.#mayFetch(source) ? this.#open(source) : undefined);
+  }
+
+  /** Those that were needed so far. */
+  opened(): [source: string, remote: Remote<T>][] {
+    return [...this.#remotes];
+  }
+
+  /** Keeps the copies that the new policy still has a use for. */
+  update(policy: Policy, wanted: ReadonlySet<string>): void {
+    this.#policy = policy;
+    for (const [source, remote] of this.#remotes) {
+      remote.timing = policy.feeds;
+      if (wanted.has(source) && this.#mayFetch(source)) continue;
+      remote.close();
+      this.#remotes.delete(source);
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const remote of this.#remotes.values()) remote.close();
+  }
+
+  #mayFetch(source: string): boolean {
+    return this.#policy.fetchFeeds || this.#policy.ownSources.has(source);
+  }
+
+  #open(source: string): Remote<T> {
+    const kind = this.#kind;
+    const file = `${kind.name.replaceAll(' ', '-')}-${createHash('sha256').update(source).digest('hex').slice(0, 24)}`;
+    const shown = shownSource(source);
+    const saved = this.#state?.read(file, (data): Copy<T> => {
+      const { text, validators, confirmedAt } = savedCopy.parse(data);
+      return { validators, confirmedAt: fromEpoch(confirmedAt), value: kind.parse(Buffer.from(text), source) };
+    });
+    const remote = new Remote<T>(
+      {
+        lifetime: LIFETIME,
+        fetch: (validators, signal) => kind.fetch(source, { timeout: this.#policy.feeds.timeout, validators, signal }),
+        parse: ({ status, body }) => {
+          if (status !== 200) throw new Error(`the answer has status ${status}`);
+          return kind.parse(body, source);
+        },
+        confirmed: ({ value, validators, confirmedAt }) => {
+          this.#log.debug({ source: shown }, `a ${kind.name} is up to date`);
+          void this.#state?.write(file, {
+            source: shown,
+            validators,
+            confirmedAt: toEpoch(confirmedAt),
+            text: kind.write(value),
+          });
+        },
+        // Where a vendor is out of reach for good, one warning is enough.
+        failed: (error, failures) =>
+          this.#log[failures === 1 ? 'warn' : 'debug']({ source: shown, error }, `a ${kind.name} cannot be read`),
+      },
+      this.#policy.feeds,
+      saved,
+    );
+    if (this.#closed) remote.close();
+    this.#remotes.set(source, remote);
+    return remote;
+  }
+}

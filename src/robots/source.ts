@@ -1,0 +1,231 @@
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import { LRUCache } from 'lru-cache';
+import { now } from '../clock.ts';
+import type { Policy } from '../config/schema.ts';
+import { hasSite } from '../config/traits.ts';
+import { within } from '../deadline.ts';
+import type { Logger, RobotsAnswer, Upstream, Visit } from '../model.ts';
+import { siteFinder } from '../net/hosts.ts';
+import { type Download, downloadFromOrigin, type Validators } from '../remote/download.ts';
+import { Remote, type RemoteTiming } from '../remote/remote.ts';
+import { MAX_ROBOTS_BYTES } from './parser.ts';
+import { parseRobots, type Robots, type RobotsLine } from './robots.ts';
+
+export interface RobotsFinding {
+  readonly answer: RobotsAnswer;
+  /** In milliseconds. */
+  readonly crawlDelay: number | undefined;
+  /** The line that decided; undefined if none matches. */
+  readonly line: RobotsLine | undefined;
+}
+
+/** Visitors choose the Host, so everything that a new one costs has a limit. */
+export const ROBOTS_LIMITS = {
+  hosts: 1000,
+  /** Of the files' text. */
+  bytes: 16 * 1024 * 1024,
+  fetchesAtOnce: 32,
+  /** Asked for by visits that are not verified. */
+  newHostsPerMinute: 60,
+} as const;
+
+const FIRST_WAIT = 1000;
+const RETRY_AFTER = 10_000;
+const USABLE_HOST = /^[\w.:[\]-]{0,260}$/;
+
+/** One GET of a site's robots.txt. A byte past the limit is kept, so that the parser knows that the file goes on. */
+export function downloadRobots(
+  upstream: Upstream,
+  host: string,
+  validators?: Validators,
+  signal?: AbortSignal,
+): Promise<Download> {
+  const limits = { maxBytes: MAX_ROBOTS_BYTES + 1, truncate: true, timeout: 10_000, maxRedirects: 5 };
+  return downloadFromOrigin(upstream, host, '/robots.txt', { ...limits, validators, signal });
+}
+
+export function readRobotsBytes(file: string): Promise<Buffer> {
+  return buffer(createReadStream(file, { end: MAX_ROBOTS_BYTES }));
+}
+
+/** A 4xx says that there are no rules. A 429 or a 5xx says nothing, and throws. */
+export function robotsOf({ status, body }: Download): Robots {
+  if (status < 300 || (status >= 400 && status < 500 && status !== 429)) return parseRobots(body);
+  throw new Error(`the origin answered ${status}`);
+}
+
+interface Parsed {
+  readonly robots: Robots;
+  readonly bytes: Buffer;
+}
+
+interface Site {
+  /** The upstream or the file that the copy comes from. */
+  readonly from: string;
+  readonly remote: Remote<Parsed>;
+  /** Set while the first copy is worth waiting for. */
+  first: Promise<void> | undefined;
+}
+
+function find({ remote }: Site, visit: Visit, tokens: readonly string[]): RobotsFinding | undefined {
+  const reading = remote.value?.robots.readTarget(tokens, visit.target);
+  if (!reading) return undefined;
+  const { allowed, crawlDelay, line } = reading;
+  return {
+    answer: allowed ? 'allowed' : 'disallowed',
+    crawlDelay,
+    line: line && { number: line.number, text: line.text },
+  };
+}
+
+function awaitFirstCopy(site: Site): void {
+  site.first = within(FIRST_WAIT, Promise.resolve(site.remote.refresh()), undefined).then(() => {
+    site.first = undefined;
+  });
+}
+
+/** Keeps each site's robots.txt at hand, from its origin or from `robots.file`. */
+export class RobotsSource {
+  readonly #log: Logger;
+  readonly #sites = new LRUCache<string, Site>({
+    max: ROBOTS_LIMITS.hosts,
+    maxSize: ROBOTS_LIMITS.bytes,
+    dispose: (site) => site.remote.close(),
+  });
+  #file: Site | undefined;
+  #findOrigin: ((host: string) => Upstream | undefined) | undefined;
+  #timing: RemoteTiming = { refresh: 0, cooldown: 0 };
+  #fetches = 0;
+  #minute = 0;
+  #newHosts = 0;
+
+  constructor(policy: Policy, log: Logger) {
+    this.#log = log;
+    this.update(policy);
+  }
+
+  /**
+   * Undefined if the mode is off, the crawler is not bound, or there is no copy. A promise only for the first second
+   * of a host's first fetch. A `verified` visit gets its host's file however many hosts others have made up.
+   */
+  check(
+    visit: Visit,
+    tokens: readonly string[],
+    verified = false,
+  ): RobotsFinding | undefined | Promise<RobotsFinding | undefined> {
+    if (tokens.length === 0) return undefined;
+    const site = this.#file ?? this.#siteOf(visit.host, verified);
+    if (!site) return undefined;
+    if (site.first) return site.first.then(() => find(site, visit, tokens));
+    if (this.#fetches < ROBOTS_LIMITS.fetchesAtOnce) void site.remote.refreshIfDue();
+    return find(site, visit, tokens);
+  }
+
+  /** Copies from origins stay. `robots.file` is read anew, and its last good copy outlasts a failure. */
+  update(policy: Policy): void {
+    const { mode, file, refresh } = policy.robots;
+    const old = this.#file;
+    old?.remote.close();
+    this.#timing = { refresh, cooldown: Math.min(refresh, RETRY_AFTER) };
+    const kept = old?.from === file ? old?.remote.value : undefined;
+    this.#file = mode === 'off' || file === undefined ? undefined : this.#openFile(file, kept);
+    this.#findOrigin = mode === 'off' || this.#file ? undefined : siteFinder(policy.hosts, policy.upstream);
+    if (!this.#findOrigin) this.#sites.clear();
+    for (const site of this.#sites.values()) site.remote.timing = this.#timing;
+    if (this.#findOrigin && !hasSite(policy)) {
+      this.#log.warn({}, 'robots.mode has no effect: there is no upstream to ask for robots.txt, so set robots.file');
+    }
+  }
+
+  close(): void {
+    this.#file?.remote.close();
+    this.#findOrigin = undefined;
+    this.#sites.clear();
+  }
+
+  #siteOf(host: string, verified: boolean): Site | undefined {
+    const upstream = this.#findOrigin?.(host);
+    if (!upstream) return undefined;
+    // Kept by the Host as sent: what the origin answers to one spelling must not stand for another.
+    const known = this.#sites.get(host);
+    if (known?.from === upstream.text) return known;
+    if (!USABLE_HOST.test(host) || !this.#mayAddHost(verified)) return undefined;
+    const site = this.#openOrigin(upstream, host);
+    this.#sites.set(host, site, { size: 1 });
+    return site;
+  }
+
+  #mayAddHost(verified: boolean): boolean {
+    if (verified) return this.#fetches < ROBOTS_LIMITS.fetchesAtOnce;
+    const minute = Math.floor(now() / 60_000);
+    if (minute !== this.#minute) this.#newHosts = 0;
+    this.#minute = minute;
+    return this.#fetches < ROBOTS_LIMITS.fetchesAtOnce / 2 && this.#newHosts++ < ROBOTS_LIMITS.newHostsPerMinute;
+  }
+
+  #openOrigin(upstream: Upstream, host: string): Site {
+    const remote: Remote<Parsed> = new Remote<Parsed>(
+      {
+        fetch: (validators, signal) => {
+          this.#fetches++;
+          return downloadRobots(upstream, host, validators, signal).finally(() => this.#fetches--);
+        },
+        parse: (download) => this.#parseAnswer(download),
+        confirmed: ({ value }) => this.#resize(host, remote, value.bytes.length),
+        failed: (error, failures) => this.#reportFailure({ host }, remote, error, failures),
+      },
+      this.#timing,
+    );
+    const site: Site = { from: upstream.text, remote, first: undefined };
+    awaitFirstCopy(site);
+    return site;
+  }
+
+  /** Many origins give every host the same file, and parsed it is several times its size. So equal files share a copy. */
+  #parseAnswer(download: Download): Parsed {
+    const { status, body } = download;
+    const twin =
+      status === 200 ? [...this.#sites.values()].find(({ remote }) => remote.value?.bytes.equals(body)) : undefined;
+    return twin?.remote.value ?? { robots: robotsOf(download), bytes: body };
+  }
+
+  /** lru-cache weighs an entry again only when its value is another object. */
+  #resize(host: string, remote: Remote<Parsed>, bytes: number): void {
+    const site = this.#sites.peek(host);
+    if (site?.remote !== remote) return;
+    this.#sites.set(host, { ...site, first: undefined }, { size: bytes + 1, noDisposeOnSet: true });
+  }
+
+  #openFile(file: string, kept: Parsed | undefined): Site {
+    const remote: Remote<Parsed> = new Remote<Parsed>(
+      {
+        fetch: async () => ({ status: 200, body: await readRobotsBytes(file), validators: {} }),
+        parse: ({ body }) => (remote.value?.bytes.equals(body) ? remote.value : this.#parseFile(file, body)),
+        failed: (error, failures) => this.#reportFailure({ file }, remote, error, failures),
+      },
+      this.#timing,
+      kept && { value: kept, validators: {}, confirmedAt: -Infinity },
+    );
+    const site: Site = { from: file, remote, first: undefined };
+    awaitFirstCopy(site);
+    remote.keepFresh();
+    return site;
+  }
+
+  #parseFile(file: string, bytes: Buffer): Parsed {
+    const robots = parseRobots(bytes);
+    const lines = robots.unread.map((line) => line.number);
+    if (bytes.includes(0))
+      this.#log.warn({ file }, 'robots.file looks like UTF-16, which no crawler reads: save it as UTF-8');
+    else if (lines.length > 0)
+      this.#log.warn({ file, lines }, 'robots.file has lines that are not understood, or in no group');
+    if (robots.truncated) this.#log.warn({ file }, 'robots.file is read only up to 500 KiB');
+    return { robots, bytes };
+  }
+
+  #reportFailure(fields: object, remote: Remote<Parsed>, error: string, failures: number): void {
+    const effect = remote.value ? 'the last good copy stays in use' : 'it refuses nothing until it can';
+    this.#log[failures === 1 ? 'warn' : 'debug']({ ...fields, error }, `robots.txt cannot be read; ${effect}`);
+  }
+}

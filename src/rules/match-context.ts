@@ -1,0 +1,67 @@
+import type { Crawler } from '../config/crawler-schema.ts';
+import type { Identity, Reason, RobotsAnswer, Visit } from '../model.ts';
+import type { Address } from '../net/address.ts';
+import { hostName, hostPatterns } from '../net/hosts.ts';
+import { originForm } from '../net/target.ts';
+import { PATH, QUERY, QUERY_IN_FRAGMENT, Spellings } from './url-variants.ts';
+
+/** All that the rules may ask about a visit. */
+export interface Facts {
+  readonly visit: Visit;
+  readonly address: Address | undefined;
+  readonly identity: Identity;
+  readonly reason: Reason;
+  readonly claim: Crawler | undefined;
+  /** The claim is that of a crawler which fetches a page together with its assets. */
+  readonly renders?: boolean | undefined;
+  readonly robots: RobotsAnswer | undefined;
+  /** What robots.txt asks of this crawler, in milliseconds. */
+  readonly crawlDelay: number | undefined;
+}
+
+/** Most gates see one host, or a few in runs. */
+let lastHost = { authority: '', patterns: hostPatterns('') };
+
+/** The facts, and what is worked out from them: at most once, and only if a rule asks. */
+export class Subject {
+  readonly facts: Facts;
+  #path: Spellings | undefined;
+  #query: Spellings | undefined;
+  #userAgent: string | undefined;
+
+  constructor(facts: Facts) {
+    this.facts = facts;
+  }
+
+  get path(): Spellings {
+    if (this.#path) return this.#path;
+    const target = originForm(this.facts.visit.target);
+    const mark = target.indexOf('?');
+    this.#path = new Spellings(mark < 0 ? target : target.slice(0, mark), PATH);
+    return this.#path;
+  }
+
+  /** Undefined if the target has no `?`. */
+  get query(): Spellings | undefined {
+    if (this.#query) return this.#query;
+    const { target } = this.facts.visit;
+    const mark = target.indexOf('?');
+    if (mark < 0) return undefined;
+    const inFragment = target.lastIndexOf('#', mark) >= 0;
+    this.#query = new Spellings(target.slice(mark + 1), inFragment ? QUERY_IN_FRAGMENT : QUERY);
+    return this.#query;
+  }
+
+  /** In lower case. */
+  get userAgent(): string {
+    this.#userAgent ??= this.facts.visit.userAgent.toLowerCase();
+    return this.#userAgent;
+  }
+
+  /** The host patterns that cover this visit. */
+  get hosts(): readonly string[] {
+    const authority = this.facts.visit.host;
+    if (authority !== lastHost.authority) lastHost = { authority, patterns: hostPatterns(hostName(authority)) };
+    return lastHost.patterns;
+  }
+}

@@ -1,0 +1,137 @@
+import { fromBytes, isAscii, toBytes } from '../bytes.ts';
+
+/** The gate cannot know how the origin reads a target, so it works out every reading that real servers have. */
+
+type Step = (text: string) => string;
+
+export interface Syntax {
+  /** Finds what some server would read otherwise than as written. */
+  readonly unusual: RegExp;
+  /** Decodes the escapes that mean the same to every server. */
+  readonly normalise: Step;
+  /** Decodes the rest. */
+  readonly decode: Step;
+  /** What servers do next, in order. Each server does some of these and not others. */
+  readonly steps: readonly Step[];
+}
+
+/** Past either limit a target counts as a possible spelling of anything. */
+const MAX_READINGS = 64;
+const MAX_CHARACTERS = 512 * 1024;
+
+/** `unescape` gives one character per byte, whatever the encoding. What must stay escaped is escaped once more first. */
+function normaliser(delimiters: string): Step {
+  const kept = new RegExp(`%(?:${delimiters}|(?![\\da-f]{2}))`, 'gi');
+  const protect = (found: string): string => `%25${found.slice(1).toUpperCase() || '25'}`;
+  return (text) => (text.includes('%') ? unescape(text.replace(kept, protect)) : text);
+}
+
+const normalisePath = normaliser('23|25|2f|3b|5c');
+const normaliseQuery = normaliser('23|25|26|2b|3d');
+const decodeDelimiters: Step = (text) => text.replace(/%(?!25)../g, unescape);
+const plusAsSpace: Step = (query) => query.replaceAll('+', ' ');
+const backslashAsSlash: Step = (path) => path.replaceAll('\\', '/');
+const dropParameters: Step = (path) => path.replace(/;[^/]*/g, '');
+
+function cutAt(mark: string): Step {
+  return (text) => text.split(mark, 1)[0] as string;
+}
+
+const FINAL_DOTS = /\/\.\.?$/;
+
+function resolveDots(path: string): string {
+  if (!path.includes('/.')) return path;
+  const kept: string[] = [];
+  for (const segment of path.split('/').slice(1)) {
+    if (segment === '..') kept.pop();
+    else if (segment !== '.') kept.push(segment);
+  }
+  if (FINAL_DOTS.test(path)) kept.push('');
+  return `/${kept.join('/')}`;
+}
+
+export const PATH: Syntax = {
+  unusual: /[\0%#;\\]|[/. ]\/|[. ]$/,
+  normalise: normalisePath,
+  decode: decodeDelimiters,
+  steps: [
+    cutAt('#'),
+    // Java servers drop parameters before they decode.
+    dropParameters,
+    // `new URL` resolves backslashes and dots before anything decodes, and takes what follows two slashes for a host.
+    backslashAsSlash,
+    (path) => path.replace(/^\/\/+[^/]*\/?/, '/'),
+    resolveDots,
+    // A proxy and the server behind it may each decode once.
+    (path) => (path.includes('%25') ? normalisePath(path.replaceAll('%25', '%')) : path),
+    decodeDelimiters,
+    cutAt('\0'),
+    backslashAsSlash,
+    dropParameters,
+    // Windows ignores dots and spaces at the end of a name.
+    (path) => path.replace(/(?<=[^/. ])[. ]+(?=\/|$)|(?<=\/\.\.?) +(?=\/|$)/g, ''),
+    // Some resolve dots before they merge slashes, and some after.
+    resolveDots,
+    (path) => path.replace(/\/\/+/g, '/'),
+    // Go and Python leave no slash where a final dot segment stood.
+    (path) => (FINAL_DOTS.test(path) ? resolveDots(path).replace(/(?<=.)\/$/s, '') : path),
+    resolveDots,
+  ],
+};
+
+export const QUERY: Syntax = {
+  unusual: /[%#+]/,
+  normalise: normaliseQuery,
+  decode: (query) => decodeDelimiters(plusAsSpace(query)),
+  steps: [cutAt('#'), plusAsSpace, decodeDelimiters],
+};
+
+/** A query that follows a `#` is no query at all to some servers. */
+export const QUERY_IN_FRAGMENT: Syntax = { ...QUERY, unusual: /^/, steps: [...QUERY.steps, () => ''] };
+
+/** Lower-cases ASCII and the alphabets that take two bytes in UTF-8. Other bytes stay as they are. */
+export function foldCase(bytes: string): string {
+  if (isAscii(bytes)) return bytes.toLowerCase();
+  return bytes.replace(/[A-Z]+|(?:[\xc2-\xdf][\x80-\xbf])+/g, (letters) => toBytes(fromBytes(letters).toLowerCase()));
+}
+
+const gbk = new TextDecoder('gbk');
+
+function readingsOf(text: string, syntax: Syntax): string[] | undefined {
+  const sent = syntax.normalise(text);
+  if (!syntax.unusual.test(sent)) return [sent];
+  const readings = new Set([sent]);
+  const limit = Math.min(MAX_READINGS, MAX_CHARACTERS / text.length);
+  for (const step of syntax.steps) {
+    for (const reading of [...readings]) readings.add(step(reading));
+    if (readings.size > limit) return undefined;
+  }
+  return [...readings];
+}
+
+/** A path or a query, in every way that it may be read. */
+export class Spellings {
+  /** As sent comes first. Undefined if there are too many. */
+  readonly readings: readonly string[] | undefined;
+  #lowerCase: string[] | undefined;
+  #foreign: string[] | undefined;
+
+  constructor(text: string, syntax: Syntax) {
+    this.readings = syntax.unusual.test(text) ? readingsOf(text, syntax) : [text];
+  }
+
+  /** The readings in lower case, as far as a pattern in ASCII can tell. */
+  get lowerCase(): readonly string[] {
+    this.#lowerCase ??= (this.readings ?? []).map((reading) => reading.toLowerCase());
+    return this.#lowerCase;
+  }
+
+  /** For other patterns: each reading that is not ASCII, in lower case, as UTF-8 and as GBK. */
+  get foreign(): readonly string[] {
+    this.#foreign ??= (this.readings ?? [])
+      .filter((reading) => !isAscii(reading))
+      .flatMap((reading) => [reading, toBytes(gbk.decode(Buffer.from(reading, 'latin1')))])
+      .map(foldCase);
+    return this.#foreign;
+  }
+}

@@ -1,0 +1,116 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { addSampleHosts, sampleLog } from '../../examples/demo/sample-log.ts';
+import { renderPage } from '../../src/report/page/page.ts';
+import { auditOf, line, times } from '../audit/support.ts';
+import { launchBrowser } from '../support/browser.ts';
+import { describeWithPrograms, findProgram } from '../support/needs.ts';
+import { BAIDU, BROWSER, eventually, FAKE, REAL_BAIDU, startDns, startGate, tempDir } from '../support/site.ts';
+
+const MARKUP = `</template></code>"'><img/src=x/onerror=alert(1)><script>alert(1)</script>`;
+
+describeWithPrograms(['chromium'], 'the page in a browser', () => {
+  let browser: Awaited<ReturnType<typeof launchBrowser>>;
+  beforeAll(async () => {
+    browser = await launchBrowser(findProgram('chromium'));
+  });
+  afterAll(() => browser.close());
+
+  async function open(url, options = {}) {
+    const page = await browser.newPage(options);
+    onTestFinished(() => page.close());
+    const seen = { complaints: [], requests: [] };
+    page.on('console', (message) => seen.complaints.push(message.text()));
+    page.on('pageerror', (error) => seen.complaints.push(error.message));
+    page.on('request', (request) => seen.requests.push(request.url()));
+    await page.goto(url);
+    return { page, ...seen };
+  }
+
+  async function reportUrl(more = []) {
+    const log = [[...sampleLog({ lines: 2000 })].join(''), ...more];
+    const { report } = await auditOf(log, { dns: addSampleHosts(await startDns()) });
+    return pathToFileURL(join(tempDir({ 'report.html': renderPage(report) }), 'report.html')).href;
+  }
+
+  const background = (page) => page.evaluate('getComputedStyle(document.body).backgroundColor');
+
+  it('is one file that asks for nothing, and opens a row by keyboard', async () => {
+    const url = await reportUrl();
+    const { page, complaints, requests } = await open(url);
+    expect(await page.locator('.tiles b').first().innerText()).toBe('2,000');
+    expect((await page.locator('#timeline path.verified').boundingBox()).height).toBeGreaterThan(50);
+    const statuses = page.locator('#crawler-baiduspider').getByRole('heading', { name: 'Statuses' });
+    expect(await statuses.isVisible()).toBe(false);
+    await page.locator('#open-baiduspider').press('Enter');
+    expect(await statuses.isVisible()).toBe(true);
+    expect({ complaints, requests }).toEqual({ complaints: [], requests: [url] });
+  }, 60_000);
+
+  it('can be read with scripts off', async () => {
+    const { page } = await open(await reportUrl(), { javaScriptEnabled: false });
+    expect(await page.locator('#crawlers').innerText()).toContain('Baiduspider');
+    expect(await page.locator('#language').isVisible()).toBe(false);
+  });
+
+  it("follows the browser's language and theme, and remembers a switch", async () => {
+    const { page } = await open(await reportUrl(), { locale: 'zh-CN', colorScheme: 'dark' });
+    expect([await page.title(), await page.locator('html').getAttribute('lang')]).toEqual([
+      '究竟是谁在抓取本站 · spidergate',
+      'zh-CN',
+    ]);
+    expect(await background(page)).toBe('rgb(16, 20, 23)');
+    await page.click('#language');
+    await page.click('#theme');
+    await page.reload();
+    expect(await page.locator('h1').innerText()).toBe('Who really crawls this site');
+    expect(await background(page)).toBe('rgb(245, 245, 241)');
+  });
+
+  it('keeps markup as text, in both languages, and fits a phone', async () => {
+    const url = `/${MARKUP.replace('"', '\\"')}${'x'.repeat(200)}`;
+    const more = [
+      ...times(50, () => line(REAL_BAIDU, BAIDU, { url })),
+      line('2001:db8:1234:5678::1', BAIDU, { url }),
+      MARKUP,
+    ];
+    const { page, complaints } = await open(await reportUrl(more), { viewport: { width: 360, height: 740 } });
+    for (const _ of ['English', 'Chinese']) {
+      await page.evaluate('for (const each of document.querySelectorAll("details")) each.open = true');
+      for (const part of ['#crawlers', '#impostors', '#notes'])
+        expect(await page.locator(part).textContent()).toContain(MARKUP);
+      expect(await page.locator('#view img, #view script').count()).toBe(0);
+      expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
+      await page.click('#language');
+    }
+    expect(complaints).toEqual([]);
+  });
+
+  it('is live as the dashboard, behind Basic, and says when the gate is gone', async () => {
+    const password = 'a long and secret token';
+    const { site, visit } = await startGate({
+      admin: { listen: '127.0.0.1:0', token: password },
+      rules: [{ when: { identity: 'spoofed' }, action: 'tarpit' }],
+      tarpit: { duration: '0s' },
+    });
+    const { page, complaints } = await open(site.adminUrl, { httpCredentials: { username: '', password } });
+    expect(await page.locator('#crawlers').innerText()).toContain('No request has claimed');
+    await visit(BAIDU, REAL_BAIDU);
+    await page.click('#open-baiduspider');
+
+    await Promise.all([visit(BROWSER, FAKE), visit(`${BAIDU} ${MARKUP}`, FAKE, { path: `/${MARKUP}` })]);
+    await eventually(async () => expect(await page.locator('.tiles b').allInnerTexts()).toEqual(['3', '2', '1', '1']));
+    const newest = await page.locator('#recent tbody tr').first().textContent();
+    for (const text of [`GET /${MARKUP}`, `${BAIDU} ${MARKUP}`, 'tarpit', FAKE]) expect(newest).toContain(text);
+    expect(await page.locator('#view img, #view script').count()).toBe(0);
+    expect(await page.locator('#health').innerText()).toMatch(
+      /Waiting for a turn.*In the tarpit.*DNS\sWorking.*Store\sIn memory/s,
+    );
+    expect(await page.locator('#crawler-baiduspider').getAttribute('open')).toBe('');
+    expect(complaints).toEqual([]);
+
+    await site.close();
+    await page.getByRole('alert').waitFor();
+  }, 60_000);
+});
