@@ -6,7 +6,7 @@ import { hintAtFix } from './identity/deployment-hints.ts';
 import { DnsChecker, type DnsHealth } from './identity/dns/checker.ts';
 import { VerdictArchive } from './identity/dns/verdict-archive.ts';
 import { Feeds } from './identity/feeds/feeds.ts';
-import { type Finding, Identifier, unlessDisputed } from './identity/identifier.ts';
+import { type Identification, Identifier, unlessDisputed } from './identity/identifier.ts';
 import { Signatures } from './identity/signatures/signatures.ts';
 import { logVisit, throttled } from './log.ts';
 import {
@@ -26,14 +26,14 @@ import { ASSET_LANE } from './pacing/lease-table.ts';
 import { MemoryStore } from './pacing/memory-store.ts';
 import { type Lane, Pacer } from './pacing/pacer.ts';
 import { SharedStore } from './pacing/shared-store.ts';
-import { type RobotsFinding, RobotsSource } from './robots/source.ts';
+import { type RobotsResult, RobotsSource } from './robots/source.ts';
 import { type RuleStep, Rules } from './rules/rules.ts';
 import { StateDir } from './storage/state-dir.ts';
 
 /** Filled in by `decide`, for whoever wants to know why. */
 export interface Trace {
-  finding?: Finding;
-  robots?: RobotsFinding | undefined;
+  identification?: Identification;
+  robots?: RobotsResult | undefined;
   readonly rules: RuleStep[];
 }
 
@@ -88,16 +88,16 @@ export class Gate {
 
   /** A promise only where something must be asked, so never for a visit that claims nothing. Never rejects. */
   decide(visit: Visit, client: Client, trace?: Trace): Decision | Promise<Decision> {
-    const finding = this.#identifier.identify(visit, client);
-    if (finding instanceof Promise) return this.#decideLater(visit, client, finding, trace);
-    return finding.claim
-      ? this.#judgeClaim(visit, client, finding, trace)
-      : this.#rule(visit, client, finding, undefined, trace);
+    const identification = this.#identifier.identify(visit, client);
+    if (identification instanceof Promise) return this.#decideLater(visit, client, identification, trace);
+    return identification.claim
+      ? this.#judgeClaim(visit, client, identification, trace)
+      : this.#rule(visit, client, identification, undefined, trace);
   }
 
-  /** The rest of `decide`, for a claim whose finding the caller kept from a trace: the audit asks once per address. */
-  decideFound(visit: Visit, client: Client, finding: Finding): Decision | Promise<Decision> {
-    return this.#judgeClaim(visit, client, finding, undefined);
+  /** The rest of `decide`, for a claim whose identification the caller kept from a trace: the audit asks once per address. */
+  decideFound(visit: Visit, client: Client, identification: Identification): Decision | Promise<Decision> {
+    return this.#judgeClaim(visit, client, identification, undefined);
   }
 
   /** Claims that failed wait in lanes of their own, and only verified visits share the verified crawler's `total`. */
@@ -180,36 +180,41 @@ export class Gate {
   async #decideLater(
     visit: Visit,
     client: Client,
-    finding: Promise<Finding>,
+    identification: Promise<Identification>,
     trace: Trace | undefined,
   ): Promise<Decision> {
-    return this.#judgeClaim(visit, client, await finding, trace);
+    return this.#judgeClaim(visit, client, await identification, trace);
   }
 
-  #judgeClaim(visit: Visit, client: Client, found: Finding, trace: Trace | undefined): Decision | Promise<Decision> {
-    const finding = unlessDisputed(found, client);
-    const { claim, reason } = finding;
+  #judgeClaim(
+    visit: Visit,
+    client: Client,
+    found: Identification,
+    trace: Trace | undefined,
+  ): Decision | Promise<Decision> {
+    const identification = unlessDisputed(found, client);
+    const { claim, reason } = identification;
     const { identity } = REASONS[reason];
     if (claim) hintAtFix(this.#throttledLog, claim.crawler.id, reason);
     const robots = claim && this.#robots.check(visit, claim.robotsTokens, identity === 'verified');
-    if (robots instanceof Promise) return robots.then((read) => this.#rule(visit, client, finding, read, trace));
-    return this.#rule(visit, client, finding, robots, trace);
+    if (robots instanceof Promise) return robots.then((read) => this.#rule(visit, client, identification, read, trace));
+    return this.#rule(visit, client, identification, robots, trace);
   }
 
   #rule(
     visit: Visit,
     client: Client,
-    finding: Finding,
-    found: RobotsFinding | undefined,
+    identification: Identification,
+    found: RobotsResult | undefined,
     trace: Trace | undefined,
   ): Decision {
-    const { reason } = finding;
+    const { reason } = identification;
     const { identity } = REASONS[reason];
-    const claim = finding.claim?.crawler;
+    const claim = identification.claim?.crawler;
     const robots = found?.answer;
-    if (trace) Object.assign(trace, { finding, robots: found });
+    if (trace) Object.assign(trace, { identification, robots: found });
     const address = this.#rules.readsAddress ? client.address : undefined;
-    const renders = finding.claim?.renders;
+    const renders = identification.claim?.renders;
     const facts = { visit, address, identity, reason, claim, renders, robots, crawlDelay: found?.crawlDelay };
     const { rule, action, pace, asset, upstream } = this.#rules.decide(facts, trace?.rules);
     const crawler = identity === 'verified' ? claim?.id : undefined;

@@ -30,7 +30,7 @@ interface Meaning {
   readonly identity: Identity;
   readonly text: string;
   /** The cause may be gone in a minute, so a real crawler is asked to return and is not shut out. */
-  readonly passing?: true;
+  readonly transient?: true;
 }
 
 const reasons = {
@@ -52,23 +52,23 @@ const reasons = {
   'not-listed': { identity: 'spoofed', text: "the address is not in the crawler's list" },
   'local-request': { identity: 'spoofed', text: 'the request came from this machine with no forwarding header' },
 
-  'dns-failed': { identity: 'inconclusive', text: 'DNS gave no answer for the address', passing: true },
-  'dns-busy': { identity: 'inconclusive', text: 'too many DNS checks are under way', passing: true },
+  'dns-failed': { identity: 'inconclusive', text: 'DNS gave no answer for the address', transient: true },
+  'dns-busy': { identity: 'inconclusive', text: 'too many DNS checks are under way', transient: true },
   'address-unusable': {
     identity: 'inconclusive',
     text: 'the proxy in front gave no usable client address',
-    passing: true,
+    transient: true,
   },
-  'address-private': { identity: 'inconclusive', text: 'the client address is a private one', passing: true },
+  'address-private': { identity: 'inconclusive', text: 'the client address is a private one', transient: true },
   'address-cdn': {
     identity: 'inconclusive',
     text: 'the client address is that of a CDN which is not trusted',
-    passing: true,
+    transient: true,
   },
   'address-worker': {
     identity: 'inconclusive',
     text: "the request came through a Cloudflare Worker of another zone, which can choose the client's address",
-    passing: true,
+    transient: true,
   },
 
   'no-method': { identity: 'unverifiable', text: 'the crawler offers no way to check this request' },
@@ -79,7 +79,7 @@ const reasons = {
   'no-answer': {
     identity: 'unverifiable',
     text: 'the check got no answer, and this crawler also comes from unlisted addresses',
-    passing: true,
+    transient: true,
   },
   'other-pool': { identity: 'unverifiable', text: 'the address belongs to another crawler of the same operator' },
   'feeds-off': { identity: 'unverifiable', text: "fetchFeeds is off, so the crawler's list is not at hand" },
@@ -90,35 +90,35 @@ const reasons = {
   'known-network-no-answer': {
     identity: 'unverifiable',
     text: "the address is in the crawler's known network but DNS gave no answer",
-    passing: true,
+    transient: true,
   },
   'reported-network': {
     identity: 'unverifiable',
     text: "the address is in a network reported to be the crawler's, and its name does not resolve",
   },
-  'feed-unavailable': { identity: 'unverifiable', text: "the crawler's list is missing or stale", passing: true },
-  'resolver-broken': { identity: 'unverifiable', text: "the gate's own DNS resolver is not working", passing: true },
+  'feed-unavailable': { identity: 'unverifiable', text: "the crawler's list is missing or stale", transient: true },
+  'resolver-broken': { identity: 'unverifiable', text: "the gate's own DNS resolver is not working", transient: true },
   'resolver-unreliable': {
     identity: 'unverifiable',
     text: "the gate's own DNS resolver fails for a known address of this crawler too",
-    passing: true,
+    transient: true,
   },
   'proxy-unlisted': {
     identity: 'unverifiable',
     text: "a proxy that is not in trustedProxies hides the visitors' addresses",
-    passing: true,
+    transient: true,
   },
   'address-disputed': {
     identity: 'unverifiable',
     text: 'the headers of the proxy in front disagree about the client address',
-    passing: true,
+    transient: true,
   },
   'signature-unchecked': {
     identity: 'unverifiable',
     text: "the signature is the crawler's, but the gate cannot tell that it is for this site and this time",
-    passing: true,
+    transient: true,
   },
-  'check-error': { identity: 'unverifiable', text: 'the check itself failed', passing: true },
+  'check-error': { identity: 'unverifiable', text: 'the check itself failed', transient: true },
 } as const satisfies Record<string, Meaning>;
 
 export type Reason = keyof typeof reasons;
@@ -129,7 +129,7 @@ export function isProof(reason: Reason): boolean {
   return REASONS[reason].identity === 'verified';
 }
 
-/** One request, as any front door sees it. */
+/** One request, as any adapter sees it. */
 export interface Visit {
   /** The socket's remote address, as text; undefined on a Unix socket. */
   readonly peer: string | undefined;

@@ -65,9 +65,9 @@ describe('the manual', () => {
   });
 
   it('has every reason', () => {
-    for (const [reason, { identity, passing, text }] of Object.entries(REASONS)) {
+    for (const [reason, { identity, transient, text }] of Object.entries(REASONS)) {
       expect(read('docs/verification.md')).toContain(
-        `| \`${reason}\` | ${identity}${passing ? ', passing' : ''} | ${text} |`,
+        `| \`${reason}\` | ${identity}${transient ? ', transient' : ''} | ${text} |`,
       );
     }
   });

@@ -127,8 +127,8 @@ describe.each([
     ['app.cjs', REQUIRES],
   ])('runs both middlewares and createGate in %s, and lets the process end', async (file, header) => {
     const { stdout, stderr } = await node(file, header + PROGRAM, JSON.stringify(offline(await startDns())));
-    const door = [200, 'verified', 403, 'Forbidden'];
-    expect([JSON.parse(stdout), stderr]).toEqual([[...door, ...door, 'baiduspider', false], '']);
+    const adapter = [200, 'verified', 403, 'Forbidden'];
+    expect([JSON.parse(stdout), stderr]).toEqual([[...adapter, ...adapter, 'baiduspider', false], '']);
   });
 
   it('gives require() what import gives', async () => {

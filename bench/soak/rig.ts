@@ -11,7 +11,7 @@ import type { PolicyInput } from '../../src/config/schema.ts';
 import { RedisServer } from '../../test/support/redis.ts';
 import { CLI, CORES, freePort, launch, type Running } from '../support/programs.ts';
 
-const PATIENCE = 20_000;
+const TIMEOUT = 20_000;
 
 export const BAIDU = 'Mozilla/5.0 (compatible; Baiduspider/2.0; +http://www.baidu.com/search/spider.html)';
 export const BROWSER = 'Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0';
@@ -39,7 +39,7 @@ export interface Replica extends Running {
 }
 
 export async function until(what: string, holds: () => boolean): Promise<void> {
-  for (const deadline = Date.now() + PATIENCE; !holds(); await sleep(10)) {
+  for (const deadline = Date.now() + TIMEOUT; !holds(); await sleep(10)) {
     if (Date.now() > deadline) throw new Error(`gave up waiting until ${what}`);
   }
 }

@@ -5,7 +5,7 @@ import { styleText } from 'node:util';
 import { loadPolicy } from '../../src/config/load.ts';
 import { SILENT } from '../../src/log.ts';
 import { type Logger, REASONS, type Reason } from '../../src/model.ts';
-import { Site } from '../../src/server/server.ts';
+import { GateServer } from '../../src/server/server.ts';
 import { DnsServer } from './dns-server.ts';
 
 const BROWSER = 'Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0';
@@ -58,7 +58,7 @@ const log: Logger = {
   },
 };
 
-const site = await Site.start(
+const site = await GateServer.start(
   loadPolicy({
     listen: `127.0.0.1:${process.env.PORT ?? 0}`,
     upstream: `http://127.0.0.1:${(origin.address() as AddressInfo).port}`,

@@ -10,7 +10,7 @@ import type { Client } from '../net/client.ts';
 import { NodeVisit } from '../net/node-visit.ts';
 import { isPublic } from '../net/ranges.ts';
 
-type Asker = NonNullable<Policy['forwardAuth']>;
+type AuthProxy = NonNullable<Policy['forwardAuth']>;
 
 /** Where a proxy describes the visitor's request. It passes on the other proxies' headers as the visitor sent them. */
 interface Dialect {
@@ -20,7 +20,7 @@ interface Dialect {
 }
 
 const X_FORWARDED: Dialect = { target: 'x-forwarded-uri', method: 'x-forwarded-method', host: 'x-forwarded-host' };
-const DIALECTS: Readonly<Record<Asker, Dialect>> = {
+const DIALECTS: Readonly<Record<AuthProxy, Dialect>> = {
   nginx: { target: 'x-original-uri', method: 'x-original-method', host: undefined },
   caddy: X_FORWARDED,
   traefik: X_FORWARDED,
@@ -29,18 +29,18 @@ const DIALECTS: Readonly<Record<Asker, Dialect>> = {
 /** In characters of up to three bytes. nginx reads an answer's head into one 4 kB buffer. */
 const LONGEST_REFUSAL = 1000;
 
-/** The request that the proxy asks about, or undefined if the question does not describe one. */
-function visitIn(question: NodeVisit, dialect: Dialect): Visit | undefined {
-  const target = question.header(dialect.target);
-  const method = question.header(dialect.method);
+/** The request that the proxy asks about, or undefined if the auth request does not describe one. */
+function visitIn(authRequest: NodeVisit, dialect: Dialect): Visit | undefined {
+  const target = authRequest.header(dialect.target);
+  const method = authRequest.header(dialect.method);
   if (!target || !method) return undefined;
-  const host = (dialect.host && question.header(dialect.host)) ?? question.host;
-  const { peer, secure, userAgent } = question;
-  return { peer, secure, userAgent, method, target, host, relayed: true, header: (name) => question.header(name) };
+  const host = (dialect.host && authRequest.header(dialect.host)) ?? authRequest.host;
+  const { peer, secure, userAgent } = authRequest;
+  return { peer, secure, userAgent, method, target, host, relayed: true, header: (name) => authRequest.header(name) };
 }
 
 /** Whoever asks is not the visitor. Judged by its address, a real crawler would be called fake. */
-export function behindAsker(client: Client): Client {
+export function behindAuthProxy(client: Client): Client {
   if (client.trustedPeer) return client;
   return { address: undefined, trustedPeer: false, hidden: client.hidden ?? 'address-unusable' };
 }
@@ -53,13 +53,13 @@ function headerValueOf(text: string): string {
 
 /** The gate never sees the origin's response, so a passage ends with its answer, and a turn holds no slot. */
 class AskedPassage extends Passage {
-  readonly #asker: Asker;
+  readonly #authProxy: AuthProxy;
   readonly #response: ServerResponse;
   #watched = false;
 
-  constructor(gate: Gate, visit: Visit, client: Client, asker: Asker, response: ServerResponse) {
+  constructor(gate: Gate, visit: Visit, client: Client, authProxy: AuthProxy, response: ServerResponse) {
     super(gate, visit, client);
-    this.#asker = asker;
+    this.#authProxy = authProxy;
     this.#response = response;
   }
 
@@ -67,7 +67,7 @@ class AskedPassage extends Passage {
     const { identity, crawler } = this.decision;
     const headers = ['X-Spidergate-Identity', identity];
     // Where the answer lacks a header, copy_headers in older versions of Caddy sends the origin its own placeholder.
-    if (crawler !== undefined || this.#asker === 'caddy') headers.push('X-Spidergate-Crawler', crawler ?? '');
+    if (crawler !== undefined || this.#authProxy === 'caddy') headers.push('X-Spidergate-Crawler', crawler ?? '');
     answer(this.#response, 200, '', headers);
     this.ended(200, 0);
   }
@@ -78,7 +78,7 @@ class AskedPassage extends Passage {
    */
   protected override refuse({ status, text, retryAfter }: Refusal): void {
     const headers = retryAfter === undefined ? [] : ['Retry-After', String(retryAfter)];
-    const rebuilt = this.#asker === 'nginx';
+    const rebuilt = this.#authProxy === 'nginx';
     if (rebuilt) headers.push('X-Spidergate-Status', String(status), 'X-Spidergate-Refusal', headerValueOf(text));
     answer(this.#response, status, rebuilt ? '' : text, headers);
     this.ended(status, Buffer.byteLength(text));
@@ -93,25 +93,25 @@ class AskedPassage extends Passage {
 /** Answers a proxy that asks, before each request, whether it may pass. */
 export class ForwardAuth {
   readonly #gate: Gate;
-  readonly #asker: Asker;
+  readonly #authProxy: AuthProxy;
   readonly #log: Logger;
 
-  constructor(gate: Gate, asker: Asker) {
+  constructor(gate: Gate, authProxy: AuthProxy) {
     this.#gate = gate;
-    this.#asker = asker;
+    this.#authProxy = authProxy;
     this.#log = throttled(gate.log);
   }
 
   ask(request: IncomingMessage, response: ServerResponse): void {
-    const question = new NodeVisit(request);
-    const visit = visitIn(question, DIALECTS[this.#asker]);
-    if (question.fault) {
-      this.#gate.noteBadRequest(400, question.fault.cause, question.peer);
-      answer(response, 400, question.fault.text);
+    const authRequest = new NodeVisit(request);
+    const visit = visitIn(authRequest, DIALECTS[this.#authProxy]);
+    if (authRequest.fault) {
+      this.#gate.noteBadRequest(400, authRequest.fault.cause, authRequest.peer);
+      answer(response, 400, authRequest.fault.text);
     } else if (visit) {
-      new AskedPassage(this.#gate, visit, this.#clientOf(visit), this.#asker, response).begin();
+      new AskedPassage(this.#gate, visit, this.#clientOf(visit), this.#authProxy, response).begin();
     } else {
-      this.#reject(question, response);
+      this.#reject(authRequest, response);
     }
   }
 
@@ -121,14 +121,14 @@ export class ForwardAuth {
       const message = 'the proxy that asks is not in trustedProxies, so no crawler can be checked: list it there';
       this.#log.error({ peer: client.address && isPublic(client.address) ? undefined : visit.peer }, message);
     }
-    return behindAsker(client);
+    return behindAuthProxy(client);
   }
 
   /** A 500, since the fault is the operator's, and a crawler should come back. */
   #reject({ peer }: NodeVisit, response: ServerResponse): void {
-    const asker = this.#asker;
-    const { target, method } = DIALECTS[asker];
-    const message = `forwardAuth is ${asker}, so a question needs the headers ${target} and ${method}: see the recipe in examples/${asker}/ and docs/forward-auth.md`;
+    const authProxy = this.#authProxy;
+    const { target, method } = DIALECTS[authProxy];
+    const message = `forwardAuth is ${authProxy}, so a authRequest needs the headers ${target} and ${method}: see the recipe in examples/${authProxy}/ and docs/forward-auth.md`;
     this.#log.error({ peer }, message);
     answer(response, 500, `${message}\n`);
   }

@@ -7,7 +7,7 @@ import { Tallies } from '../report/tallies/tallies.ts';
 import type { AuditReport } from './audit-report.ts';
 import { Checks, MAX_CHECKS } from './checks.ts';
 import type { Evidence } from './evidence.ts';
-import { Intake, type LogSource } from './first-pass.ts';
+import { FirstPass, type LogSource } from './first-pass.ts';
 import type { LineReader } from './formats/line-reader.ts';
 import { Replay } from './replay.ts';
 import { type Line, Sorter } from './sorter.ts';
@@ -61,7 +61,7 @@ class Audit {
   readonly tallies = new Tallies(URLS_REMEMBERED);
   readonly sorter: Sorter;
   readonly checks: Checks;
-  readonly intake: Intake;
+  readonly firstPass: FirstPass;
   readonly #gate: Gate;
   readonly #options: AuditOptions;
 
@@ -70,7 +70,7 @@ class Audit {
     this.#options = options;
     this.sorter = new Sorter(options.runBytes);
     this.checks = new Checks(gate, options.maxChecks);
-    this.intake = new Intake(gate, this.tallies, this.checks, this.sorter, options.format);
+    this.firstPass = new FirstPass(gate, this.tallies, this.checks, this.sorter, options.format);
   }
 
   async run(sources: readonly LogSource[]): Promise<void> {
@@ -78,7 +78,7 @@ class Audit {
     const { policy, feeds } = this.#gate;
     await Promise.all(trustedCdnFeeds(policy).map((source) => feeds.get(source).refresh()));
 
-    for (const source of sources) await this.intake.read(source);
+    for (const source of sources) await this.firstPass.read(source);
     // With too many to remember, addresses are checked as the replay comes to them.
     if (this.checks.isFull) this.checks.clear();
     await this.checks.run((done, total) => onProgress?.('checking', done, total));
@@ -100,8 +100,8 @@ class Audit {
     const { checks } = this;
     const { evidence } = this.#options;
     const requests = batch.map((line) => {
-      const visit = this.intake.visitOf(line);
-      return { visit, line, client: gate.clients.resolve(visit), claim: this.intake.claims.find(visit.userAgent) };
+      const visit = this.firstPass.visitOf(line);
+      return { visit, line, client: gate.clients.resolve(visit), claim: this.firstPass.claims.find(visit.userAgent) };
     });
     if (checks.overflowed) {
       if (checks.isFull) checks.clear();
@@ -109,11 +109,12 @@ class Audit {
       await checks.run(() => {});
     }
     for (const { visit, line, client, claim } of requests) {
-      const finding = claim && checks.find(claim, client);
-      const decided = finding ? gate.decideFound(visit, client, finding) : gate.decide(visit, client);
+      const identification = claim && checks.find(claim, client);
+      const decided = identification ? gate.decideFound(visit, client, identification) : gate.decide(visit, client);
       const decision = decided instanceof Promise ? await decided : decided;
       replay.play(visit, client, decision);
-      if (evidence && decision.crawler === evidence.id) evidence.add(line.text, visit, client, decision, finding);
+      if (evidence && decision.crawler === evidence.id)
+        evidence.add(line.text, visit, client, decision, identification);
     }
   }
 }
@@ -130,25 +131,25 @@ export async function audit(
   } finally {
     job.sorter.close();
   }
-  const { intake, checks } = job;
+  const { firstPass, checks } = job;
   const { crawlers, robots, trustedProxies } = gate.policy;
   const counted = job.tallies.report(crawlers);
   if (checks.overflowed) counted.limits.push({ name: 'checks', limit: options.maxChecks ?? MAX_CHECKS });
   const report: AuditReport = {
-    lines: intake.lines,
-    unreadable: intake.unreadable,
-    findings: findingsOf(counted, { unbelieved: intake.unbelieved }),
+    lines: firstPass.lines,
+    unreadable: firstPass.unreadable,
+    findings: findingsOf(counted, { unbelieved: firstPass.unbelieved }),
     ...counted,
     audit: {
       files: sources.map(({ name }) => name),
-      damagedFiles: intake.damagedFiles,
-      unreadableLines: intake.unreadableLines,
+      damagedFiles: firstPass.damagedFiles,
+      unreadableLines: firstPass.unreadableLines,
       checkedAt: new Date().toISOString(),
       addressesChecked: checks.addressesChecked,
       robots: robots.mode !== 'off',
     },
   };
-  const unusable = whyUnusable(intake, report, {
+  const unusable = whyUnusable(firstPass, report, {
     format: options.format !== undefined,
     trusting: trustedProxies.length > 0,
   });

@@ -1,7 +1,7 @@
 import type { Gate, Trace } from '../gate.ts';
 import type { Claim } from '../identity/claims.ts';
 import { NETWORK_SHARE } from '../identity/dns/lookup-budget.ts';
-import type { Finding } from '../identity/identifier.ts';
+import type { Identification } from '../identity/identifier.ts';
 import { isProof, type Reason, type Visit } from '../model.ts';
 import { type Address, type AddressKey, keyOf, networkOf, parseAddress } from '../net/address.ts';
 import type { Client } from '../net/client.ts';
@@ -18,9 +18,9 @@ interface Claimants {
   /** A request that makes the claim. */
   readonly visit: Visit;
   /** Null until the address is checked. */
-  readonly findings: Map<AddressKey, Finding | null>;
+  readonly identifications: Map<AddressKey, Identification | null>;
   /** Failures of one kind share an object, since there may be very many. */
-  readonly failures: Map<Reason, Finding>;
+  readonly failures: Map<Reason, Identification>;
 }
 
 type Question = readonly [address: string, claimants: Claimants];
@@ -35,7 +35,7 @@ function claimantsOf(claim: Claim, userAgent: string): Claimants {
     secure: false,
     header: () => undefined,
   };
-  return { claim, visit, findings: new Map(), failures: new Map() };
+  return { claim, visit, identifications: new Map(), failures: new Map() };
 }
 
 /** Deals sorted questions into lanes that may run side by side. One address stays whole, so that DNS is asked once. */
@@ -89,19 +89,19 @@ export class Checks {
       claimants = claimantsOf(claim, copied(visit.userAgent));
       this.#claimants.set(claim, claimants);
     }
-    if (!address || claimants.findings.has(keyOf(address)) || client.hidden) return;
+    if (!address || claimants.identifications.has(keyOf(address)) || client.hidden) return;
     const text = copied(address.text);
-    claimants.findings.set(keyOf({ text, value: address.value }), null);
+    claimants.identifications.set(keyOf({ text, value: address.value }), null);
     this.#questions.push([text, claimants]);
     this.#size++;
   }
 
   isNoted(claim: Claim, ipv4: number): boolean {
-    return this.#claimants.get(claim)?.findings.has(ipv4) ?? false;
+    return this.#claimants.get(claim)?.identifications.has(ipv4) ?? false;
   }
 
-  find(claim: Claim, { address }: Client): Finding | undefined {
-    return (address && this.#claimants.get(claim)?.findings.get(keyOf(address))) ?? undefined;
+  find(claim: Claim, { address }: Client): Identification | undefined {
+    return (address && this.#claimants.get(claim)?.identifications.get(keyOf(address))) ?? undefined;
   }
 
   /** Makes room by forgetting everything. */
@@ -142,13 +142,13 @@ export class Checks {
     await Promise.all(feeds.map((feed) => (feed.fresh ? undefined : feed.refresh())));
   }
 
-  async #ask([text, { visit, findings, failures }]: Question): Promise<void> {
+  async #ask([text, { visit, identifications, failures }]: Question): Promise<void> {
     const address = parseAddress(text) as Address;
     const trace: Trace = { rules: [] };
     await this.#gate.decide(visit, { address, trustedPeer: false, hidden: undefined }, trace);
-    const finding = trace.finding as Finding;
-    const { reason } = finding;
-    if (!isProof(reason) && !failures.has(reason)) failures.set(reason, finding);
-    findings.set(keyOf(address), failures.get(reason) ?? finding);
+    const identification = trace.identification as Identification;
+    const { reason } = identification;
+    if (!isProof(reason) && !failures.has(reason)) failures.set(reason, identification);
+    identifications.set(keyOf(address), failures.get(reason) ?? identification);
   }
 }

@@ -1,5 +1,5 @@
 import type { Crawler } from '../config/crawler-schema.ts';
-import type { Finding } from '../identity/identifier.ts';
+import type { Identification } from '../identity/identifier.ts';
 import type { Decision } from '../model.ts';
 import type { Client } from '../net/client.ts';
 import { count, moment, period, size } from '../report/page/formats.ts';
@@ -34,14 +34,21 @@ export class Evidence {
     this.#tally = new CrawlerTally(crawler.id, new Seen(REMEMBERED), new Seen(REMEMBERED));
   }
 
-  add(line: string, visit: LogVisit, client: Client, decision: Decision, finding: Finding | undefined): void {
+  add(
+    line: string,
+    visit: LogVisit,
+    client: Client,
+    decision: Decision,
+    identification: Identification | undefined,
+  ): void {
     const { time, status, bytes } = visit.entry;
     const address = client.address?.text ?? '';
     this.#from = Math.min(this.#from, time);
     this.#to = time;
     this.#tally.add({ time, address, visit, decision, status, bytes, wait: 0, refused: false }, 'verified');
     this.#addresses.add(address).proof ||=
-      finding?.lookup?.names.find(({ forward }) => forward === 'match' || forward === 'none')?.name ?? decision.reason;
+      identification?.lookup?.names.find(({ forward }) => forward === 'match' || forward === 'none')?.name ??
+      decision.reason;
     this.#lines.add(time, 0, line);
   }
 

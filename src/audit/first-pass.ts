@@ -6,7 +6,7 @@ import { bump, kept } from '../report/tallies/top.ts';
 import type { UnreadableLine } from './audit-report.ts';
 import type { Checks } from './checks.ts';
 import { ClaimCache } from './claim-cache.ts';
-import { type Entry, FLAWS, type Flaw } from './formats/entry.ts';
+import { FLAWS, type Flaw, type LogEntry } from './formats/entry.ts';
 import { type LineReader, LogReader } from './formats/line-reader.ts';
 import { eachLine, type LineSink, MAX_LINE_BYTES, NotTextError } from './formats/lines.ts';
 import { Skimmer } from './formats/skimmer.ts';
@@ -23,7 +23,7 @@ export interface LogSource {
 }
 
 /** The first pass. People who would simply be let in are counted at once; every other visit goes to the sorter. */
-export class Intake implements LineSink {
+export class FirstPass implements LineSink {
   lines = 0;
   unreadable = 0;
   /** Claims that came with a forwarded address which the policy does not believe. */
@@ -59,7 +59,7 @@ export class Intake implements LineSink {
 
   /** The visit of a line that comes back from the sorter. */
   visitOf({ text, tag }: Line): LogVisit {
-    return new LogVisit(this.#reader.read(text, tag) as Entry, this.#gate.policy.clientIpHeader);
+    return new LogVisit(this.#reader.read(text, tag) as LogEntry, this.#gate.policy.clientIpHeader);
   }
 
   async read(source: LogSource): Promise<void> {
@@ -103,7 +103,7 @@ export class Intake implements LineSink {
     return at;
   }
 
-  #take(entry: Entry, line: string): void {
+  #take(entry: LogEntry, line: string): void {
     this.lines++;
     const gate = this.#gate;
     const claim = this.claims.find(entry.userAgent ?? '');

@@ -1,9 +1,9 @@
 import type { Visit } from '../model.ts';
-import type { Entry } from './formats/entry.ts';
+import type { LogEntry } from './formats/entry.ts';
 
 /** A log's entry, as the gate sees a request. */
 export class LogVisit implements Visit {
-  readonly entry: Entry;
+  readonly entry: LogEntry;
   readonly peer: string | undefined;
   readonly method: string;
   readonly target: string;
@@ -12,7 +12,7 @@ export class LogVisit implements Visit {
   readonly secure = false;
   readonly #clientIpHeader: string;
 
-  constructor(entry: Entry, clientIpHeader: string) {
+  constructor(entry: LogEntry, clientIpHeader: string) {
     this.entry = entry;
     this.peer = entry.peer;
     this.method = entry.method;

@@ -1,5 +1,5 @@
 import { Heap } from './heap.ts';
-import { Scratch } from './spill-file.ts';
+import { SpillFile } from './spill-file.ts';
 
 /** How much is held in memory before it goes to disk. */
 export const RUN_BYTES = 32 * 1024 * 1024;
@@ -65,7 +65,7 @@ class Records {
 export class Sorter {
   size = 0;
   readonly #held: Records;
-  readonly #scratch = new Scratch();
+  readonly #spillFile = new SpillFile();
   readonly #runs: Iterator<Buffer>[] = [];
   #starts: number[] = [];
   #used = 0;
@@ -95,7 +95,7 @@ export class Sorter {
   }
 
   close(): void {
-    this.#scratch.close();
+    this.#spillFile.close();
   }
 
   /** Returns where the text goes. */
@@ -109,7 +109,7 @@ export class Sorter {
   }
 
   #spill(): void {
-    this.#runs.push(this.#scratch.store(this.#blocks()));
+    this.#runs.push(this.#spillFile.store(this.#blocks()));
     this.#starts = [];
     this.#used = 0;
   }

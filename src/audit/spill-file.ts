@@ -13,7 +13,7 @@ function openNameless(): number {
 }
 
 /** A temporary file of blocks. They are compressed, since the temporary folder is often memory. */
-export class Scratch {
+export class SpillFile {
   #file: number | undefined;
   #written = 0;
 

@@ -1,6 +1,6 @@
 import type { Client } from '../net/client.ts';
 import type { Report } from '../report/report.ts';
-import type { Entry } from './formats/entry.ts';
+import type { LogEntry } from './formats/entry.ts';
 
 /** A site with visitors has more addresses than this. A balancer has fewer. */
 const FEW_ADDRESSES = 16;
@@ -19,7 +19,7 @@ export class Survey {
   readonly #addresses = new Set<string>();
   readonly #agents = new Set<string | undefined>();
 
-  note(entry: Entry, { address, hidden }: Client): void {
+  note(entry: LogEntry, { address, hidden }: Client): void {
     if (address && !hidden && this.#addresses.size <= FEW_ADDRESSES) this.#addresses.add(address.text);
     if (this.#agents.size < MANY_AGENTS) this.#agents.add(entry.userAgent);
     this.proxy ??= address?.text ?? entry.peer;

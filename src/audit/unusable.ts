@@ -1,5 +1,5 @@
 import type { Report } from '../report/report.ts';
-import type { Intake } from './first-pass.ts';
+import type { FirstPass } from './first-pass.ts';
 import type { Flaw } from './formats/entry.ts';
 
 const NO_USER_AGENT = `the log has no User-Agent field, so crawlers cannot be told from people.
@@ -26,7 +26,7 @@ const BY_FLAW: Readonly<Record<Flaw, string>> = {
   'too-long': 'the lines are too long for a log. Do they end with a line feed?',
 };
 
-function onlyProxies({ survey: { proxy = 'unix', hidden, forwarded } }: Intake, trusting: boolean): string {
+function onlyProxies({ survey: { proxy = 'unix', hidden, forwarded } }: FirstPass, trusting: boolean): string {
   const name = hidden === 'address-cdn' ? 'cloudflare (or fastly, or cloudfront)' : proxy;
   const trust = `--trusted-proxies ${name}`;
   const advice = forwarded
@@ -37,16 +37,16 @@ function onlyProxies({ survey: { proxy = 'unix', hidden, forwarded } }: Intake, 
 
 /** Why a report of this log would mislead, if it would. */
 export function whyUnusable(
-  intake: Intake,
+  firstPass: FirstPass,
   report: Report,
   options: { format: boolean; trusting: boolean },
 ): string | undefined {
-  if (intake.lines === 0)
-    return intake.damagedFiles.length > 0 ? 'the gzip data is damaged.' : 'the log holds no requests.';
-  if (intake.unreadable === intake.lines) {
-    const flaw = intake.commonestFlaw;
+  if (firstPass.lines === 0)
+    return firstPass.damagedFiles.length > 0 ? 'the gzip data is damaged.' : 'the log holds no requests.';
+  if (firstPass.unreadable === firstPass.lines) {
+    const flaw = firstPass.commonestFlaw;
     return options.format && flaw === 'unknown-format' ? 'no line matches --format.' : BY_FLAW[flaw];
   }
-  if (intake.survey.lacksUserAgents(report.requests)) return NO_USER_AGENT;
-  return intake.survey.hasOnlyProxies(report) ? onlyProxies(intake, options.trusting) : undefined;
+  if (firstPass.survey.lacksUserAgents(report.requests)) return NO_USER_AGENT;
+  return firstPass.survey.hasOnlyProxies(report) ? onlyProxies(firstPass, options.trusting) : undefined;
 }

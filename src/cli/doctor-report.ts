@@ -1,4 +1,4 @@
-import type { Finding } from '../doctor/finding.ts';
+import type { CheckResult } from '../doctor/finding.ts';
 import { counted, printable } from '../text.ts';
 import { printJson } from './common.ts';
 import { hanging, paint, type Style } from './terminal.ts';
@@ -11,7 +11,7 @@ const TITLES = {
   deployment: 'Deployment',
 } as const;
 
-const STYLES: Readonly<Record<Finding['level'], Style>> = {
+const STYLES: Readonly<Record<CheckResult['level'], Style>> = {
   ok: 'green',
   skipped: 'dim',
   warning: 'yellow',
@@ -22,10 +22,10 @@ const INDENT = 11;
 export interface Section {
   readonly check: keyof typeof TITLES;
   readonly site?: string | undefined;
-  readonly findings: readonly Finding[];
+  readonly findings: readonly CheckResult[];
 }
 
-function formatFinding({ level, message, fix }: Finding): string {
+function formatFinding({ level, message, fix }: CheckResult): string {
   const head = hanging(`  ${paint(STYLES[level], level.padEnd(INDENT - 2))}`, INDENT, printable(message));
   return fix ? `${head}\n${hanging('→ '.padStart(INDENT + 2), INDENT + 2, paint('cyan', printable(fix)))}` : head;
 }
@@ -47,7 +47,7 @@ export function report(sections: readonly Section[], json = false, omission?: st
   const findings = sections.flatMap(({ findings: each, check, site }) =>
     each.map((finding) => ({ check, site: site || undefined, ...finding })),
   );
-  const count = (wanted: Finding['level']): number => findings.filter(({ level }) => level === wanted).length;
+  const count = (wanted: CheckResult['level']): number => findings.filter(({ level }) => level === wanted).length;
   const [errors, warnings] = [count('error'), count('warning')];
   if (json) {
     printJson({ ok: errors === 0, complete: omission === undefined, errors, warnings, findings });

@@ -12,7 +12,7 @@ import { checkOrigin, checkRuleUpstreams } from '../doctor/origin.ts';
 import { checkFeeds, checkResolver } from '../doctor/resolver.ts';
 import { checkOriginRobots, checkRobotsFile } from '../doctor/robots.ts';
 import { checkRules } from '../doctor/rules.ts';
-import { type Clinic, type Site, sitesOf } from '../doctor/sites.ts';
+import { type DoctorContext, type Site, sitesOf } from '../doctor/sites.ts';
 import { withOfflineGate } from '../explain/offline-gate.ts';
 import type { Upstream } from '../model.ts';
 import type { Place } from '../net/plain-visit.ts';
@@ -52,9 +52,9 @@ function load({ upstream, ...flags }: DoctorFlags): [Policy, Upstream | undefine
   return [own.forwardAuth ? own : { ...own, upstream: site }, site];
 }
 
-async function checkSite(clinic: Clinic, site: Site): Promise<Section[]> {
+async function checkSite(context: DoctorContext, site: Site): Promise<Section[]> {
   const { label, upstream } = site;
-  const { forwardAuth, hosts } = clinic.policy;
+  const { forwardAuth, hosts } = context.policy;
   if (!upstream) {
     const cause = forwardAuth ? `With forwardAuth, only ${forwardAuth} knows the origin` : 'The policy has no upstream';
     const finding =
@@ -67,9 +67,9 @@ async function checkSite(clinic: Clinic, site: Site): Promise<Section[]> {
           );
     return [{ check: 'origin', site: label, findings: [finding] }];
   }
-  const [findings, up] = await checkOrigin(clinic, site, upstream);
+  const [findings, up] = await checkOrigin(context, site, upstream);
   const robots = up
-    ? await checkOriginRobots(clinic, site, upstream)
+    ? await checkOriginRobots(context, site, upstream)
     : [skipped('robots-untested', 'Not checked, since the origin gives no answer.')];
   return [
     { check: 'origin', site: label, findings },
@@ -77,8 +77,8 @@ async function checkSite(clinic: Clinic, site: Site): Promise<Section[]> {
   ];
 }
 
-async function examine(clinic: Clinic, sites: readonly Site[], asked: Place): Promise<Section[]> {
-  const { gate, policy } = clinic;
+async function examine(context: DoctorContext, sites: readonly Site[], asked: Place): Promise<Section[]> {
+  const { gate, policy } = context;
   const { file } = policy.robots;
   const limit = pLimit(SITES_AT_ONCE);
   let done = 0;
@@ -87,15 +87,15 @@ async function examine(clinic: Clinic, sites: readonly Site[], asked: Place): Pr
     checkBlindness(policy),
     checkResolver(gate),
     checkFeeds(gate),
-    checkRuleUpstreams(clinic),
-    file ? checkRobotsFile(clinic, file, asked.target) : [],
-    ...sites.map((site) => limit(() => checkSite(clinic, site).finally(() => done++))),
+    checkRuleUpstreams(context),
+    file ? checkRobotsFile(context, file, asked.target) : [],
+    ...sites.map((site) => limit(() => checkSite(context, site).finally(() => done++))),
   ]).finally(() => progress.stop());
   return [
     { check: 'verification', findings: [...resolver, ...feeds] },
     ...ofSites.flat(),
     { check: 'robots', site: file, findings: ownFile },
-    { check: 'policy', findings: [...checkAccess(clinic, sites), ...checkRules(clinic), ...ruleUpstreams] },
+    { check: 'policy', findings: [...checkAccess(context, sites), ...checkRules(context), ...ruleUpstreams] },
     { check: 'deployment', findings: [blindness, ...checkDeployment(gate, policy)] },
   ];
 }

@@ -1,12 +1,12 @@
 import { fromBytes } from '../bytes.ts';
-import { type Account, accountOf } from '../explain/explanation.ts';
+import { type Explanation, explain } from '../explain/explanation.ts';
 import { policyOf, printJson } from './common.ts';
 import { type ExplainFlags, visitAsked } from './explain/flags.ts';
 import { rowsOf } from './explain/rows.ts';
 import { formatRows } from './rows.ts';
 
-function asJson(account: Account): object {
-  const { visit, client, decision, robots, letIn } = account;
+function asJson(explanation: Explanation): object {
+  const { visit, client, decision, robots, letIn } = explanation;
   return {
     identity: decision.identity,
     // As in the logs, this is who the visit says it is. Only `identity` tells whether that is so.
@@ -16,28 +16,32 @@ function asJson(account: Account): object {
     rule: decision.rule,
     action: decision.action,
     letIn,
-    status: letIn ? null : account.misdirected ? 421 : account.refusal?.status,
-    mode: account.observing ? 'observe' : 'enforce',
+    status: letIn ? null : explanation.misdirected ? 421 : explanation.refusal?.status,
+    mode: explanation.observing ? 'observe' : 'enforce',
     pace: decision.pace ?? null,
-    upstream: account.upstream?.text ?? null,
+    upstream: explanation.upstream?.text ?? null,
     request: {
       method: visit.method,
       host: fromBytes(visit.host),
       url: fromBytes(visit.target),
       userAgent: fromBytes(visit.userAgent),
     },
-    client: { address: client.address?.text ?? null, trustedPeer: client.trustedPeer, why: fromBytes(account.trust) },
-    dns: account.lookup ?? null,
-    lists: account.lists,
+    client: {
+      address: client.address?.text ?? null,
+      trustedPeer: client.trustedPeer,
+      why: fromBytes(explanation.trust),
+    },
+    dns: explanation.lookup ?? null,
+    lists: explanation.lists,
     robots: typeof robots === 'string' ? { answer: null, why: robots } : robots,
-    rules: account.rules,
+    rules: explanation.rules,
   };
 }
 
 export async function run(_args: string[], flags: ExplainFlags): Promise<number> {
   const policy = policyOf(flags);
-  const account = await accountOf(policy, visitAsked(flags, policy), flags.peer !== undefined);
-  if (flags.json) printJson(asJson(account));
-  else console.log(formatRows(rowsOf(account)));
-  return account.letIn ? 0 : 1;
+  const explanation = await explain(policy, visitAsked(flags, policy), flags.peer !== undefined);
+  if (flags.json) printJson(asJson(explanation));
+  else console.log(formatRows(rowsOf(explanation)));
+  return explanation.letIn ? 0 : 1;
 }

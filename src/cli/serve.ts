@@ -5,7 +5,7 @@ import type { Policy } from '../config/schema.ts';
 import { policyWarnings } from '../config/warnings.ts';
 import { FileWatch } from '../server/file-watch.ts';
 import { openLog } from '../server/log-output.ts';
-import { assertServable, Site } from '../server/server.ts';
+import { assertServable, GateServer } from '../server/server.ts';
 import { messageOf } from '../text.ts';
 import { type PolicyFlags, policyFileOf, policyOf } from './common.ts';
 import { keepHeapSmall } from './heap.ts';
@@ -27,7 +27,7 @@ export async function run([stray]: string[], flags: PolicyFlags): Promise<never>
   }
   const { log, output } = await openLog(policy.log.level);
   const stopSignal = new Promise<string>((resolve) => process.on('SIGTERM', resolve).once('SIGINT', resolve));
-  const site = await Site.start(policy, log, () => output.dropped);
+  const site = await GateServer.start(policy, log, () => output.dropped);
 
   const watch = new FileWatch(reload);
   function adopt(adopted: Policy): void {

@@ -5,7 +5,7 @@ import { suggestion } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
 import { withOfflineGate } from '../explain/offline-gate.ts';
 import { BROKEN_RESOLVER, feedProblem, RESOLVER_FIX } from '../explain/proofs.ts';
-import { type Answer, Verifier, verifyingPolicy } from '../explain/verifier.ts';
+import { type Verification, Verifier, verifyingPolicy } from '../explain/verifier.ts';
 import type { Gate } from '../gate.ts';
 import type { Address } from '../net/address.ts';
 import { shownSource } from '../remote/sources.ts';
@@ -30,7 +30,7 @@ function crawlerNamed({ crawlers }: Policy, id: string): Crawler {
   throw new UsageError(`no User-Agent claims ${crawler.id}, so no address can prove it; try explain with --header`);
 }
 
-/** Turns answers into output, and keeps the count. Remarks go to standard error. */
+/** Turns verifications into output, and keeps the count. Remarks go to standard error. */
 class Printer {
   readonly #format: Format;
   readonly #counts = new Map<string, number>();
@@ -50,7 +50,7 @@ class Printer {
     return this.#counts.get('verified') === this.#total;
   }
 
-  async *print(results: AsyncIterable<Answer | BadLine>): AsyncGenerator<string> {
+  async *print(results: AsyncIterable<Verification | BadLine>): AsyncGenerator<string> {
     try {
       for await (const result of results) {
         const text = this.#text(result);
@@ -73,7 +73,7 @@ class Printer {
     console.error(hanging('', 0, printable(text)));
   }
 
-  #text(result: Answer | BadLine): string {
+  #text(result: Verification | BadLine): string {
     const bad = 'error' in result;
     const verdict = bad ? UNREADABLE : verdictOf(result);
     const first = this.#total++ === 0;
@@ -114,7 +114,7 @@ export async function run(args: string[], flags: PolicyFlags & { crawler?: strin
   return withOfflineGate(verifyingPolicy(policy), async (gate) => {
     const verifier = new Verifier(gate, asked);
     const printer = new Printer(flags.json ? 'json' : piped ? 'lines' : 'blocks');
-    const check = (item: Address | BadLine): BadLine | Promise<Answer> =>
+    const check = (item: Address | BadLine): BadLine | Promise<Verification> =>
       'error' in item ? item : verifier.verify(item);
     const results = Readable.from(input).map(check, { concurrency: READ_AHEAD });
     try {

@@ -1,7 +1,7 @@
 import type { Policy } from './schema.ts';
 
 /** Traefik waits this long for an answer, and has no setting for it. */
-const TRAEFIK_PATIENCE = 30_000;
+const TRAEFIK_TIMEOUT = 30_000;
 
 /** What a policy asks for that a gate cannot do when it only answers a proxy's questions. */
 export function* forwardAuthWarnings({ forwardAuth, rules, paces, robots, dns }: Policy): Generator<string> {
@@ -13,7 +13,7 @@ export function* forwardAuthWarnings({ forwardAuth, rules, paces, robots, dns }:
   }
   for (const { name, backoff, maxWait } of paces.values()) {
     if (backoff) yield `pace ${name}: with forwardAuth the gate cannot time the site, so backoff has no effect`;
-    if (forwardAuth === 'traefik' && maxWait + dns.timeout >= TRAEFIK_PATIENCE) {
+    if (forwardAuth === 'traefik' && maxWait + dns.timeout >= TRAEFIK_TIMEOUT) {
       yield `pace ${name}: Traefik gives up on a question after 30s, so keep maxWait plus dns.timeout below that`;
     }
   }

@@ -8,15 +8,15 @@ import { isRefusal } from '../model.ts';
 import type { Place } from '../net/plain-visit.ts';
 import { samplePath } from './coverage.ts';
 import { HARMFUL_INTERVAL, isMajor, searchEngines } from './engines.ts';
-import { error, type Finding, groupedBy, listed, ok, orElse, problem, warning } from './finding.ts';
-import type { Clinic, Site } from './sites.ts';
+import { type CheckResult, error, groupedBy, listed, ok, orElse, problem, warning } from './finding.ts';
+import type { DoctorContext, Site } from './sites.ts';
 import { type Trial, trials } from './trials.ts';
 import { unverifiableRefusals } from './unverifiable.ts';
 
 const MAX_PATHS_TRIED = 100;
 
 /** Where a site's name is unknown, the hosts that the rules name stand in for it. */
-function guessedPlaces({ policy }: Clinic, sites: readonly Site[]): Place[] {
+function guessedPlaces({ policy }: DoctorContext, sites: readonly Site[]): Place[] {
   const unnamed = sites.find(({ named, label }) => !named && !label.startsWith('*'));
   const hosts = new Set(policy.rules.flatMap(({ when }) => everyWhen(when)).flatMap(({ host }) => host ?? []));
   return unnamed
@@ -24,7 +24,11 @@ function guessedPlaces({ policy }: Clinic, sites: readonly Site[]): Place[] {
     : [];
 }
 
-function describeRefusal({ policy }: Clinic, group: [Trial, ...Trial[]], certain: (trial: Trial) => boolean): Finding {
+function describeRefusal(
+  { policy }: DoctorContext,
+  group: [Trial, ...Trial[]],
+  certain: (trial: Trial) => boolean,
+): CheckResult {
   const { ruling, address, place } = group[0];
   const when = policy.rules.find(({ name }) => name === ruling.rule)?.when ?? {};
   const has = (key: keyof When): boolean => everyWhen(when).some((each) => each[key]);
@@ -46,7 +50,7 @@ function describeRefusal({ policy }: Clinic, group: [Trial, ...Trial[]], certain
   );
 }
 
-function* paceFindings(all: readonly Trial[]): Generator<Finding> {
+function* paceFindings(all: readonly Trial[]): Generator<CheckResult> {
   const paced = all.filter(({ engine, ruling }) => isMajor(engine) && ruling.pace);
   for (const group of groupedBy(paced, ({ ruling }) => ruling.pace?.name)) {
     const { pace } = group[0].ruling;
@@ -64,7 +68,7 @@ function* paceFindings(all: readonly Trial[]): Generator<Finding> {
 }
 
 /** A list in the policy replaces the catalogue's, where its author may have meant to add to it. */
-function* lostDomains({ policy }: Clinic): Generator<Finding> {
+function* lostDomains({ policy }: DoctorContext): Generator<CheckResult> {
   for (const engine of searchEngines(policy).filter(isMajor)) {
     const usual = loadCatalogue().get(engine.id)?.domains ?? [];
     const { id, name, domains, ranges, feeds, conclusive } = engine;
@@ -76,25 +80,29 @@ function* lostDomains({ policy }: Clinic): Generator<Finding> {
 }
 
 /** Rules that keep certain visitors from some paths only. That may be meant, so it is a warning. Also gives all that was tried. */
-function partialRefusals(clinic: Clinic, { place }: Site, reported: readonly Trial[]): [Finding[], Trial[]] {
+function partialRefusals(
+  context: DoctorContext,
+  { place }: Site,
+  reported: readonly Trial[],
+): [CheckResult[], Trial[]] {
   const known = new Set(reported.map(({ ruling }) => ruling.rule));
-  const aimed = clinic.policy.rules
+  const aimed = context.policy.rules
     .filter(({ name, action, when }) => isRefusal(action) && when.path && !known.has(name))
     .filter(({ when }) => when.crawler || when.kind || when.ip || when.userAgent)
     .slice(0, MAX_PATHS_TRIED);
   const places = aimed.map(({ when }) => ({ ...place, target: samplePath(toBytes(when.path?.[0] as string)) }));
-  const tried = trials(clinic, places);
+  const tried = trials(context, places);
   const refused = tried.filter(
     (trial) => isRefusal(trial.ruling.action) && trial.ruling.rule === aimed[places.indexOf(trial.place)]?.name,
   );
   const groups = groupedBy(refused, ({ ruling }) => ruling.rule);
-  return [groups.map((group) => describeRefusal(clinic, group, () => false)), tried];
+  return [groups.map((group) => describeRefusal(context, group, () => false)), tried];
 }
 
 /** Would the policy refuse a real search engine, at any of its known addresses? */
-export function checkAccess(clinic: Clinic, sites: readonly Site[]): Finding[] {
-  const guessed = guessedPlaces(clinic, sites);
-  const all = trials(clinic, [...new Set([...sites.map(({ place }) => place), ...guessed])]);
+export function checkAccess(context: DoctorContext, sites: readonly Site[]): CheckResult[] {
+  const guessed = guessedPlaces(context, sites);
+  const all = trials(context, [...new Set([...sites.map(({ place }) => place), ...guessed])]);
   const [unnamed] = guessed;
   const admitted = new Set<string>();
   const visitor = ({ engine, address }: Trial): string => `${engine.id} ${address?.text}`;
@@ -105,12 +113,12 @@ export function checkAccess(clinic: Clinic, sites: readonly Site[]): Finding[] {
     guessed.length === 1 || !guessed.includes(trial.place) || !admitted.has(visitor(trial));
   const refused = all.filter((trial) => isRefusal(trial.ruling.action) && (certain(trial) || trial.place !== unnamed));
   const refusals = groupedBy(refused, ({ ruling }) => ruling.rule).map((group) =>
-    describeRefusal(clinic, group, certain),
+    describeRefusal(context, group, certain),
   );
-  const [partial, onPaths] = partialRefusals(clinic, sites[0] as Site, refused);
+  const [partial, onPaths] = partialRefusals(context, sites[0] as Site, refused);
   return [
     ...orElse(
-      [...refusals, ...partial, ...unverifiableRefusals(clinic, [...all, ...onPaths]), ...lostDomains(clinic)],
+      [...refusals, ...partial, ...unverifiableRefusals(context, [...all, ...onPaths]), ...lostDomains(context)],
       ok('engines-admitted', 'Verified search engines are let in, and no `ip` rule shuts out their known networks.'),
     ),
     ...paceFindings(all),

@@ -3,10 +3,10 @@ import { FIXES } from '../identity/deployment-hints.ts';
 import { REASONS, type Reason } from '../model.ts';
 import { askRunningGate } from '../server/health-check.ts';
 import { BLIND_HEADER } from '../server/status.ts';
-import { error, type Finding, ok, skipped } from './finding.ts';
+import { type CheckResult, error, ok, skipped } from './finding.ts';
 
 /** Only live traffic shows a proxy that the policy does not list, so the running gate is asked. */
-export async function checkBlindness(policy: Policy): Promise<Finding> {
+export async function checkBlindness(policy: Policy): Promise<CheckResult> {
   const headers = await askRunningGate(policy).catch(() => undefined);
   const answer = String(headers?.[BLIND_HEADER]);
   if (answer === 'no')

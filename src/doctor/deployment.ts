@@ -11,9 +11,9 @@ import { HOME, visitOf } from '../net/plain-visit.ts';
 import { isLoopbackHost } from '../net/ranges.ts';
 import { readCertificate } from '../server/certificate.ts';
 import { messageOf } from '../text.ts';
-import { error, type Finding, problem, skipped, warning } from './finding.ts';
+import { type CheckResult, error, problem, skipped, warning } from './finding.ts';
 
-function* trust({ policy, clients, feeds }: Gate): Generator<Finding> {
+function* trust({ policy, clients, feeds }: Gate): Generator<CheckResult> {
   const { listen, proxySecret, trustedProxies, mode } = policy;
   const headers = proxySecret ? [[proxySecret.header, proxySecret.value] as const] : [];
   const trusts = (peer: string | undefined): boolean => clients.resolve(visitOf(peer, HOME, headers)).trustedPeer;
@@ -47,7 +47,7 @@ function isGateItself({ listen }: Policy, { origin, socketPath }: Upstream): boo
   return here && Number(port || (protocol === 'https:' ? 443 : 80)) === listen.port;
 }
 
-function* certificate({ tls }: Policy): Generator<Finding> {
+function* certificate({ tls }: Policy): Generator<CheckResult> {
   if (!tls) return;
   try {
     const { validTo } = new X509Certificate(readCertificate(tls).cert);
@@ -74,7 +74,7 @@ function isWritableFolder(path: string): boolean {
 }
 
 /** Those of `check`, but for what has a fuller finding here, and what is true of every forwardAuth policy. */
-function otherWarnings(policy: Policy): Finding[] {
+function otherWarnings(policy: Policy): CheckResult[] {
   const rules = policy.rules.filter(({ when }) => !when.robots);
   const inherent = policy.forwardAuth ? policyWarnings(loadPolicy({ forwardAuth: policy.forwardAuth })) : [];
   return policyWarnings({ ...policy, rules })
@@ -83,7 +83,7 @@ function otherWarnings(policy: Policy): Finding[] {
 }
 
 /** The traps of running the gate that show in its policy. */
-export function* checkDeployment(gate: Gate, policy: Policy): Generator<Finding> {
+export function* checkDeployment(gate: Gate, policy: Policy): Generator<CheckResult> {
   yield* trust(gate);
   for (const upstream of new Set([policy.upstream ?? [], Object.values(policy.hosts)].flat())) {
     if (!isGateItself(policy, upstream)) continue;

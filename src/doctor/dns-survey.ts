@@ -6,10 +6,10 @@ import { Dns } from '../identity/dns/queries.ts';
 import { type Address, parseAddress } from '../net/address.ts';
 
 /** Shares of dns.timeout. To wait longer than the gate does tells a late answer from none. */
-const PATIENCE = 2;
+const TIMEOUTS_WAITED = 2;
 const SLOW = 0.5;
 
-export interface Answer {
+export interface SurveyedAddress {
   readonly address: Address;
   /** Whose address it is, if a crawler's. */
   readonly crawler: Crawler | undefined;
@@ -18,7 +18,7 @@ export interface Answer {
 
 /** What one resolver says about addresses that are known to have a name. */
 export interface Survey {
-  readonly answers: readonly Answer[];
+  readonly answers: readonly SurveyedAddress[];
   /** Milliseconds for both steps, for the quickest address that was confirmed; Infinity if none was. */
   readonly time: number;
 }
@@ -35,7 +35,7 @@ function probesOf({ dns, crawlers }: Policy): Map<string, Crawler | undefined> {
 }
 
 async function askAll(policy: Policy, servers: string[]): Promise<Survey> {
-  const timeout = policy.dns.timeout * PATIENCE;
+  const timeout = policy.dns.timeout * TIMEOUTS_WAITED;
   const dns = new Dns(servers, timeout);
   const started = now();
   let time = Infinity;

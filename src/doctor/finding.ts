@@ -1,4 +1,4 @@
-export interface Finding {
+export interface CheckResult {
   /** Stable, for scripts. */
   readonly code: string;
   /** An `error` blocks a search engine or breaks the gate. `skipped` could not be checked. */
@@ -13,26 +13,26 @@ const MAX_NAMED = 6;
 const MAX_ALIKE = 10;
 const LONGEST_QUOTE = 120;
 
-export const ok = (code: string, message: string): Finding => ({ code, level: 'ok', message });
+export const ok = (code: string, message: string): CheckResult => ({ code, level: 'ok', message });
 
-export function skipped(code: string, message: string, fix?: string): Finding {
+export function skipped(code: string, message: string, fix?: string): CheckResult {
   return { code, level: 'skipped', message, fix };
 }
 
-export function problem(blocks: boolean, code: string, message: string, fix: string): Finding {
+export function problem(blocks: boolean, code: string, message: string, fix: string): CheckResult {
   return { code, level: blocks ? 'error' : 'warning', message, fix };
 }
 
-export const warning = (code: string, message: string, fix: string): Finding => problem(false, code, message, fix);
-export const error = (code: string, message: string, fix: string): Finding => problem(true, code, message, fix);
+export const warning = (code: string, message: string, fix: string): CheckResult => problem(false, code, message, fix);
+export const error = (code: string, message: string, fix: string): CheckResult => problem(true, code, message, fix);
 
-export function orElse(findings: Iterable<Finding>, allIsWell: Finding): Finding[] {
+export function orElse(findings: Iterable<CheckResult>, allIsWell: CheckResult): CheckResult[] {
   const found = [...findings];
   return found.length > 0 ? found : [allIsWell];
 }
 
 /** The first few of many warnings of one sort, and the number of the rest. */
-export function capped(warnings: readonly Finding[]): Finding[] {
+export function capped(warnings: readonly CheckResult[]): CheckResult[] {
   const next = warnings[MAX_ALIKE];
   if (!next) return [...warnings];
   const rest = `There are ${warnings.length - MAX_ALIKE} more like these.`;

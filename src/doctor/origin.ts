@@ -1,10 +1,21 @@
 import { within } from '../deadline.ts';
 import type { Upstream } from '../model.ts';
 import { type Agent, BROWSER, DEVICES } from './engines.ts';
-import { error, type Finding, groupedBy, listed, ok, orElse, problem, quoted, skipped, warning } from './finding.ts';
+import {
+  type CheckResult,
+  error,
+  groupedBy,
+  listed,
+  ok,
+  orElse,
+  problem,
+  quoted,
+  skipped,
+  warning,
+} from './finding.ts';
 import { isAnotherPage, noindexOf } from './pages.ts';
 import { exchange, type Page, probe } from './probe.ts';
-import { type Clinic, NAME_THE_SITE, type Site } from './sites.ts';
+import { type DoctorContext, NAME_THE_SITE, type Site } from './sites.ts';
 
 /** Requests go one at a time, so as not to trip a limit of the origin's, but a silent one holds up the next only so long. */
 const STAGGER = 1000;
@@ -21,7 +32,7 @@ interface Comparison {
 const withoutQuery = ({ url }: Page): string => url.replace(/[?#;].*/s, '');
 
 /** The finding's message lacks its subject, so that crawlers with the same trouble can share it. */
-function differenceOf({ agent, page, browser, before, after }: Comparison): Finding | undefined {
+function differenceOf({ agent, page, browser, before, after }: Comparison): CheckResult | undefined {
   const usual = `a browser gets ${before.outcome}`;
   if (page.failed && page.status !== before.status) {
     if (after.status === page.status) {
@@ -52,12 +63,12 @@ function differenceOf({ agent, page, browser, before, after }: Comparison): Find
   );
 }
 
-async function compare(clinic: Clinic, { place }: Site, upstream: Upstream): Promise<Comparison[]> {
+async function compare(context: DoctorContext, { place }: Site, upstream: Upstream): Promise<Comparison[]> {
   const pending: Promise<Comparison>[] = [];
   for (const { browser, crawlers } of DEVICES) {
     const pages: Promise<Page>[] = [];
     for (const agent of [browser, ...crawlers, browser]) {
-      const page = probe(clinic, upstream, place, agent);
+      const page = probe(context, upstream, place, agent);
       pages.push(page);
       await within(STAGGER, page, undefined);
     }
@@ -70,7 +81,7 @@ async function compare(clinic: Clinic, { place }: Site, upstream: Upstream): Pro
   return Promise.all(pending);
 }
 
-function describeOrigin({ named, place }: Site, page: Page): Finding {
+function describeOrigin({ named, place }: Site, page: Page): CheckResult {
   const { status, outcome, upstream } = page;
   const says = `A browser that asks ${upstream.text} for ${place.target} gets ${outcome}`;
   if (status === 0 || status >= 500) {
@@ -92,11 +103,15 @@ function describeOrigin({ named, place }: Site, page: Page): Finding {
 }
 
 /** Is the origin up, and does it answer the crawlers as it answers a browser? */
-export async function checkOrigin(clinic: Clinic, site: Site, upstream: Upstream): Promise<[Finding[], up: boolean]> {
-  const home = await probe(clinic, upstream, site.place, BROWSER);
+export async function checkOrigin(
+  context: DoctorContext,
+  site: Site,
+  upstream: Upstream,
+): Promise<[CheckResult[], up: boolean]> {
+  const home = await probe(context, upstream, site.place, BROWSER);
   const state = describeOrigin(site, home);
   if (home.status === 0) return [[state], false];
-  const comparisons = await compare(clinic, site, upstream);
+  const comparisons = await compare(context, site, upstream);
   const differences = comparisons.flatMap((each) => {
     const finding = differenceOf(each);
     return finding ? [{ name: each.agent.name, finding }] : [];
@@ -111,10 +126,10 @@ export async function checkOrigin(clinic: Clinic, site: Site, upstream: Upstream
 }
 
 /** A rule's own upstream may be one that no crawler above is sent to. */
-export async function checkRuleUpstreams(clinic: Clinic): Promise<Finding[]> {
-  const rules = clinic.policy.rules.filter(({ upstream }) => upstream && !clinic.policy.forwardAuth);
+export async function checkRuleUpstreams(context: DoctorContext): Promise<CheckResult[]> {
+  const rules = context.policy.rules.filter(({ upstream }) => upstream && !context.policy.forwardAuth);
   const checks = groupedBy(rules, ({ upstream }) => upstream?.text).map(async ([{ name, upstream }]) => {
-    const { status, outcome } = await exchange(clinic, upstream as Upstream, '/', []);
+    const { status, outcome } = await exchange(context, upstream as Upstream, '/', []);
     const message = `Rule ${name} sends visits to ${upstream?.text}, which gives ${outcome}.`;
     return status === 0 ? [error('rule-upstream-down', message, "Start it, or correct the rule's `upstream`.")] : [];
   });

@@ -11,7 +11,7 @@ import { OriginPool } from '../proxy/origin-pool.ts';
 import { originHeaders } from '../proxy/request-headers.ts';
 import { messageOf } from '../text.ts';
 import type { Agent } from './engines.ts';
-import { type Clinic, factsOf, requestHeaders } from './sites.ts';
+import { type DoctorContext, factsOf, requestHeaders } from './sites.ts';
 
 const LONGEST_WAIT = 10_000;
 const MAX_BYTES = 1024 * 1024;
@@ -33,24 +33,24 @@ export interface Page {
   readonly diverted: boolean;
 }
 
-type Answer = Pick<Page, 'status' | 'outcome' | 'headers' | 'body'>;
+type ProbeResponse = Pick<Page, 'status' | 'outcome' | 'headers' | 'body'>;
 
-function silence(cause: string): Answer {
+function silence(cause: string): ProbeResponse {
   return { status: 0, outcome: `no answer (${cause})`, headers: {}, body: Buffer.alloc(0) };
 }
 
 /** One GET, bounded in time and size. */
 export async function exchange(
-  { policy }: Clinic,
+  { policy }: DoctorContext,
   upstream: Upstream,
   path: string,
   headers: string[],
-): Promise<Answer> {
+): Promise<ProbeResponse> {
   const pool = new OriginPool(upstream, policy, new Set());
   const connection = pool.fresh();
   const limit = Math.min(policy.timeouts.origin || LONGEST_WAIT, LONGEST_WAIT);
   const chunks: Buffer[] = [];
-  let head: Omit<Answer, 'body'> | undefined;
+  let head: Omit<ProbeResponse, 'body'> | undefined;
 
   async function read(): Promise<undefined> {
     const request = { method: 'GET', path, headers, servername: pool.servername };
@@ -71,19 +71,19 @@ export async function exchange(
 }
 
 /** Asks the origin as the gate would on an agent's behalf: the same headers, and a rule's own upstream if one applies. */
-export async function probe(clinic: Clinic, site: Upstream, start: Place, agent: Agent): Promise<Page> {
-  const { policy, rules } = clinic;
+export async function probe(context: DoctorContext, site: Upstream, start: Place, agent: Agent): Promise<Page> {
+  const { policy, rules } = context;
   const address = parseAddress(agent.address);
   const crawler = policy.crawlers.get(agent.crawler ?? '');
-  const raw = requestHeaders(clinic, agent.userAgent).flat();
+  const raw = requestHeaders(context, agent.userAgent).flat();
   for (let place = start, redirects = 0; ; redirects++) {
-    const facts = factsOf(clinic, place, agent.userAgent, address, crawler);
+    const facts = factsOf(context, place, agent.userAgent, address, crawler);
     const { visit, identity, reason } = facts;
     const verdict = { identity, reason, crawler: crawler?.id, claim: crawler?.id };
     const headers = originHeaders(raw, visit, { address, trustedPeer: true, hidden: undefined }, verdict, policy);
     const own = policy.forwardAuth ? undefined : rules.decide(facts).upstream;
     const upstream = own ?? siteFinder(policy.hosts, site)(place.host) ?? site;
-    const answer = await exchange(clinic, upstream, place.target, headers);
+    const answer = await exchange(context, upstream, place.target, headers);
 
     const { status } = answer;
     const url = `${place.secure ? 'https' : 'http'}://${place.host}${place.target}`;

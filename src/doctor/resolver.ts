@@ -6,21 +6,21 @@ import type { Gate } from '../gate.ts';
 import { parseAddress } from '../net/address.ts';
 import { shownSource } from '../remote/sources.ts';
 import { counted } from '../text.ts';
-import { type Answer, isSlow, type Survey, survey } from './dns-survey.ts';
+import { isSlow, type Survey, type SurveyedAddress, survey } from './dns-survey.ts';
 import { isMajor, searchEngines } from './engines.ts';
-import { error, type Finding, groupedBy, listed, ok, orElse, problem, skipped, warning } from './finding.ts';
+import { type CheckResult, error, groupedBy, listed, ok, orElse, problem, skipped, warning } from './finding.ts';
 
-const FEED_PATIENCE = 5000;
+const FEED_TIMEOUT = 5000;
 const CHAINS_SHOWN = 3;
 const FORWARD_FIX =
   'Set dns.servers to a resolver that gives true addresses, such as 223.5.5.5 or 1.1.1.1. If a DNS proxy in fake-IP mode catches the queries, exempt the gate from it.';
 
-const isNamed = ({ lookup }: Answer): boolean => lookup.names.length > 0;
-const chains = (answers: readonly Answer[]): string =>
+const isNamed = ({ lookup }: SurveyedAddress): boolean => lookup.names.length > 0;
+const chains = (answers: readonly SurveyedAddress[]): string =>
   listed(answers.map(({ address, lookup }) => `${address.text} → ${dnsChain(lookup)}`));
 
 /** What is wrong with a resolver that confirms no address at all. */
-function unconfirmed({ dns }: Policy, who: string, answers: readonly Answer[]): Finding {
+function unconfirmed({ dns }: Policy, who: string, answers: readonly SurveyedAddress[]): CheckResult {
   const named = answers.filter(isNamed);
   if (named.length === 0) {
     const asked = `${who} was asked about ${listed(answers.map(({ address }) => address.text))}`;
@@ -44,9 +44,9 @@ function unconfirmed({ dns }: Policy, who: string, answers: readonly Answer[]): 
 }
 
 /** A DNS proxy may tamper with some domains only. An engine with a published list has another way to be proved. */
-function* misled({ dns }: Gate, who: string, answers: readonly Answer[]): Generator<Finding> {
+function* misled({ dns }: Gate, who: string, answers: readonly SurveyedAddress[]): Generator<CheckResult> {
   const wrong = answers.filter(({ address, crawler, lookup }) => {
-    const reason = crawler?.conclusive && dns.facts.reason(lookup, address, crawler);
+    const reason = crawler?.conclusive && dns.domains.reason(lookup, address, crawler);
     return reason === 'forward-mismatch' || reason === 'no-forward-record';
   });
   if (wrong.length === 0) return;
@@ -59,7 +59,11 @@ function* misled({ dns }: Gate, who: string, answers: readonly Answer[]): Genera
   );
 }
 
-function* uselessCanaries({ dns: { canaries } }: Policy, who: string, answers: readonly Answer[]): Generator<Finding> {
+function* uselessCanaries(
+  { dns: { canaries } }: Policy,
+  who: string,
+  answers: readonly SurveyedAddress[],
+): Generator<CheckResult> {
   const fix = 'List addresses that have a reverse DNS name in dns.canaries.';
   const own = new Set(canaries.map((text) => parseAddress(text)?.value));
   const theirs = answers.filter(({ address }) => own.has(address.value));
@@ -72,7 +76,7 @@ function* uselessCanaries({ dns: { canaries } }: Policy, who: string, answers: r
   }
 }
 
-function* slowness(policy: Policy, who: string, time: number): Generator<Finding> {
+function* slowness(policy: Policy, who: string, time: number): Generator<CheckResult> {
   if (!isSlow(policy, time)) return;
   const { timeout } = policy.dns;
   const late = time > timeout;
@@ -87,7 +91,7 @@ function* slowness(policy: Policy, who: string, time: number): Generator<Finding
   );
 }
 
-export async function checkResolver(gate: Gate): Promise<Finding[]> {
+export async function checkResolver(gate: Gate): Promise<CheckResult[]> {
   const { policy } = gate;
   const { servers, timeout } = policy.dns;
   const singly = servers.length > 1 ? servers : [];
@@ -113,7 +117,7 @@ export async function checkResolver(gate: Gate): Promise<Finding[]> {
 }
 
 /** Fetches the lists of the search engines, of the trusted CDNs and of the policy's own crawlers. */
-export async function checkFeeds(gate: Gate): Promise<Finding[]> {
+export async function checkFeeds(gate: Gate): Promise<CheckResult[]> {
   const { policy } = gate;
   const own = [...policy.crawlers.values()].flatMap(({ feeds }) => feeds).filter((feed) => policy.ownSources.has(feed));
   const sources = new Set([
@@ -122,7 +126,7 @@ export async function checkFeeds(gate: Gate): Promise<Finding[]> {
     ...own,
   ]);
   const enabled = [...sources].filter((source) => gate.feeds.get(source).enabled);
-  await fetchFeeds(gate, enabled, FEED_PATIENCE);
+  await fetchFeeds(gate, enabled, FEED_TIMEOUT);
   const missing = enabled.filter((source) => feedProblem(gate, source));
   const findings = groupedBy(missing, (source) => feedProblem(gate, source)).map((group) =>
     warning(

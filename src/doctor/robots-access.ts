@@ -1,7 +1,7 @@
 import type { Policy } from '../config/schema.ts';
 import type { Robots, RobotsLine, RobotsRule } from '../robots/robots.ts';
 import { isMajor, searchEngines } from './engines.ts';
-import { type Finding, groupedBy, listed, problem, quoted } from './finding.ts';
+import { type CheckResult, groupedBy, listed, problem, quoted } from './finding.ts';
 
 /** Stands for the pages that no line names. */
 const ANY_PAGE = '/zq7/zq7.html';
@@ -38,7 +38,7 @@ function blockOf(robots: Robots, reader: Reader, target: string): Block | undefi
 }
 
 /** Which search engines the file shuts out, and by which line. */
-export function shutOut(policy: Policy, robots: Robots, target: string): Finding[] {
+export function shutOut(policy: Policy, robots: Robots, target: string): CheckResult[] {
   const engines = searchEngines(policy)
     .filter(({ robotsTokens }) => robotsTokens.length > 0)
     .map((crawler): Reader => ({ name: crawler.name, tokens: crawler.robotsTokens, major: isMajor(crawler) }));

@@ -5,9 +5,9 @@ import type { Place } from '../net/plain-visit.ts';
 import { agentName } from '../robots/parser.ts';
 import type { Robots, RobotsAgent } from '../robots/robots.ts';
 import { CRAWLER_AGENTS, HARMFUL_INTERVAL } from './engines.ts';
-import { type Finding, groupedBy, listed, warning } from './finding.ts';
+import { type CheckResult, groupedBy, listed, warning } from './finding.ts';
 import { cited } from './robots-access.ts';
-import { type Clinic, factsOf } from './sites.ts';
+import { type DoctorContext, factsOf } from './sites.ts';
 
 const IGNORE_CRAWL_DELAY = ['baiduspider', 'googlebot', 'yandexbot'];
 const DAY = 86_400_000;
@@ -20,14 +20,14 @@ interface Slowed {
   readonly rule: string | undefined;
 }
 
-function slowed(clinic: Clinic, robots: Robots, place: Place, engine: Crawler): Slowed | undefined {
+function slowed(context: DoctorContext, robots: Robots, place: Place, engine: Crawler): Slowed | undefined {
   const crawlDelay = robots.crawlDelay(engine.robotsTokens);
   if (!crawlDelay) return undefined;
   const agent = CRAWLER_AGENTS.find(({ crawler }) => crawler === engine.id);
   const userAgent = agent?.userAgent ?? engine.userAgents[0] ?? '';
-  const facts = factsOf(clinic, place, userAgent, agent && parseAddress(agent.address), engine);
-  const undelayed = clinic.rules.decide(facts);
-  const { pace } = clinic.rules.decide({ ...facts, crawlDelay });
+  const facts = factsOf(context, place, userAgent, agent && parseAddress(agent.address), engine);
+  const undelayed = context.rules.decide(facts);
+  const { pace } = context.rules.decide({ ...facts, crawlDelay });
   if (!pace?.total || pace === undelayed.pace) return undefined;
   const { interval } = pace.total;
   const lines = robots
@@ -38,15 +38,15 @@ function slowed(clinic: Clinic, robots: Robots, place: Place, engine: Crawler): 
   if (own && interval < HARMFUL_INTERVAL) return undefined;
   const line = own ?? lines.find(({ name }) => name.startsWith('*'));
   return (
-    line && { engine, line, interval, rule: clinic.policy.rules.find(({ name }) => name === undelayed.rule)?.name }
+    line && { engine, line, interval, rule: context.policy.rules.find(({ name }) => name === undelayed.rule)?.name }
   );
 }
 
 /** A Crawl-delay that the gate holds against engines which do not read it, and so keep running into it. */
-export function enforcedDelays(clinic: Clinic, robots: Robots, place: Place): Finding[] {
-  const { crawlers, mode } = clinic.policy;
+export function enforcedDelays(context: DoctorContext, robots: Robots, place: Place): CheckResult[] {
+  const { crawlers, mode } = context.policy;
   const all = IGNORE_CRAWL_DELAY.flatMap((id) => crawlers.get(id) ?? []).flatMap(
-    (engine) => slowed(clinic, robots, place, engine) ?? [],
+    (engine) => slowed(context, robots, place, engine) ?? [],
   );
   return groupedBy(all, ({ line, rule }) => `${line.number} ${rule}`).map((group) => {
     const { line, interval, rule } = group[0];

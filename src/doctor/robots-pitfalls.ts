@@ -4,7 +4,7 @@ import { agentName, MAX_ROBOTS_BYTES } from '../robots/parser.ts';
 import type { Robots, RobotsAgent, RobotsRule } from '../robots/robots.ts';
 import { samplePath } from './coverage.ts';
 import { searchEngines } from './engines.ts';
-import { capped, type Finding, listed, quoted, warning } from './finding.ts';
+import { type CheckResult, capped, listed, quoted, warning } from './finding.ts';
 import { cited } from './robots-access.ts';
 
 const BAIDU = 'Baiduspider';
@@ -37,8 +37,8 @@ function samplesOf(rules: readonly RobotsRule[]): string[] {
   return [...new Set(samples)].slice(0, MAX_SAMPLES);
 }
 
-function orderMatters(robots: Robots): Finding[] {
-  const findings = new Map<RobotsRule, Finding>();
+function orderMatters(robots: Robots): CheckResult[] {
+  const findings = new Map<RobotsRule, CheckResult>();
   for (const path of samplesOf(rulesFor(robots, BAIDU))) {
     const { first, longest } = robots.readTarget(BAIDU, path);
     if (!first || !longest || first.allow === longest.allow || findings.has(first)) continue;
@@ -50,7 +50,7 @@ function orderMatters(robots: Robots): Finding[] {
   return capped([...findings.values()]);
 }
 
-function slashless(robots: Robots): Finding[] {
+function slashless(robots: Robots): CheckResult[] {
   const shared = new Set(rulesFor(robots, 'Googlebot'));
   const rules = rulesFor(robots, BAIDU).filter((rule) => shared.has(rule) && !/^[/*]/.test(rule.pattern));
   if (rules.length === 0) return [];
@@ -58,7 +58,7 @@ function slashless(robots: Robots): Finding[] {
   return [warning('robots-no-slash', message, 'Start each pattern with / or /*.')];
 }
 
-function notInherited(robots: Robots, token: string): Finding[] {
+function notInherited(robots: Robots, token: string): CheckResult[] {
   const agent = robots.groupsFor(token)[0]?.agents.find(({ name }) => name.startsWith(agentName(token)));
   if (!agent || robots.groupsFor(token)[0] === robots.groupsFor('*')[0]) return [];
   const lost = rulesFor(robots, '*')
@@ -72,7 +72,7 @@ function notInherited(robots: Robots, token: string): Finding[] {
 }
 
 /** Only a rule ends a run of User-agent lines, so whoever wrote anything else between two probably meant two groups. */
-function mergers(robots: Robots, bytes: Buffer): Finding[] {
+function mergers(robots: Robots, bytes: Buffer): CheckResult[] {
   const lines = bytes.toString('latin1', 0, MAX_ROBOTS_BYTES).split(/\r\n?|\n/);
   const between = (from: number, to: number): string[] =>
     lines.slice(from, to - 1).flatMap((line) => (/^\s*#/.test(line) ? [] : [line.trim()]));
@@ -90,7 +90,7 @@ function mergers(robots: Robots, bytes: Buffer): Finding[] {
   return capped(findings);
 }
 
-function misspelt(policy: Policy, robots: Robots): Finding[] {
+function misspelt(policy: Policy, robots: Robots): CheckResult[] {
   const squashed = (name: string): string => name.toLowerCase().replace(/[^a-z\d]/g, '');
   const engines = searchEngines(policy);
   const tokens = engines.flatMap(({ robotsTokens, variants }) => [...robotsTokens, ...Object.values(variants).flat()]);
@@ -108,7 +108,7 @@ function misspelt(policy: Policy, robots: Robots): Finding[] {
   return capped(findings);
 }
 
-function ignoredDelay({ robots: { mode } }: Policy, robots: Robots): Finding[] {
+function ignoredDelay({ robots: { mode } }: Policy, robots: Robots): CheckResult[] {
   const agents = robots.groupsFor(BAIDU).flatMap((group) => group.agents);
   const agent = agents.find(({ name, crawlDelay }) => name === agentName(BAIDU) && crawlDelay);
   if (!agent || mode === 'enforce') return [];
@@ -116,7 +116,7 @@ function ignoredDelay({ robots: { mode } }: Policy, robots: Robots): Finding[] {
   return [warning('robots-crawl-delay', `Baidu ignores the Crawl-delay under ${cited(agent)}.`, fix)];
 }
 
-function* unread({ unread: lines, truncated }: Robots, bytes: Buffer): Generator<Finding> {
+function* unread({ unread: lines, truncated }: Robots, bytes: Buffer): Generator<CheckResult> {
   if (bytes.subarray(0, 8).includes(0)) {
     yield warning(
       'robots-encoding',
@@ -132,7 +132,7 @@ function* unread({ unread: lines, truncated }: Robots, bytes: Buffer): Generator
 }
 
 /** Where the file does not say what its author thinks, or says one thing to Baidu and another to Google. */
-export function pitfalls(policy: Policy, robots: Robots, bytes: Buffer): Finding[] {
+export function pitfalls(policy: Policy, robots: Robots, bytes: Buffer): CheckResult[] {
   return [
     ...mergers(robots, bytes),
     ...orderMatters(robots),

@@ -5,20 +5,20 @@ import type { Policy } from '../config/schema.ts';
 import { hasAddressProof } from '../config/traits.ts';
 import { hasFailed, IDENTITIES, type Identity, isRefusal } from '../model.ts';
 import { type Covers, coverageIn, crawlersOf } from './coverage.ts';
-import { capped, type Finding, listed, ok, warning } from './finding.ts';
-import type { Clinic } from './sites.ts';
+import { type CheckResult, capped, listed, ok, warning } from './finding.ts';
+import type { DoctorContext } from './sites.ts';
 
 type Cause = readonly [why: string, fix: string];
 
-function canBe({ gate }: Clinic, crawler: Crawler, identity: Identity): boolean {
+function canBe({ gate }: DoctorContext, crawler: Crawler, identity: Identity): boolean {
   if (identity === 'verified') return hasAddressProof(crawler) || crawler.signatureAgents.length > 0;
   return hasFailed(identity) ? gate.claims.of(crawler).conclusive : identity !== 'anonymous';
 }
 
 /** Why no visit can meet a rule's conditions, if none can. */
-function contradiction(clinic: Clinic, covers: Covers, { when }: Rule): Cause | undefined {
+function contradiction(context: DoctorContext, covers: Covers, { when }: Rule): Cause | undefined {
   const { identity = IDENTITIES, method, robots, not } = when;
-  const crawlers = crawlersOf(clinic.policy, when);
+  const crawlers = crawlersOf(context.policy, when);
   if (crawlers?.length === 0) return ['no crawler fits both its `crawler` and its `kind`', 'Keep one of the two keys.'];
   if (when.identity?.every((each) => each === 'anonymous') && (crawlers || robots)) {
     return [
@@ -27,7 +27,7 @@ function contradiction(clinic: Clinic, covers: Covers, { when }: Rule): Cause | 
     ];
   }
   const names = listed(crawlers?.map(({ name }) => name) ?? []);
-  if (crawlers && !crawlers.some((crawler) => identity.some((each) => canBe(clinic, crawler, each)))) {
+  if (crawlers && !crawlers.some((crawler) => identity.some((each) => canBe(context, crawler, each)))) {
     return [
       `a claim of ${names} is never ${identity.join(' or ')}, only unverifiable`,
       'Take `identity` out, or give the crawler a proof under `crawlers`.',
@@ -36,7 +36,7 @@ function contradiction(clinic: Clinic, covers: Covers, { when }: Rule): Cause | 
   if (robots && crawlers?.every(({ robotsTokens }) => robotsTokens.length === 0)) {
     return [`robots.txt does not bind ${names}`, 'Take `robots` out, or give the crawler `robotsTokens`.'];
   }
-  if (robots && clinic.policy.robots.mode === 'off')
+  if (robots && context.policy.robots.mode === 'off')
     return ['it tests `robots`, but robots.mode is off', 'Set robots.mode to observe.'];
   if (method && !method.some((each) => METHODS.includes(each))) {
     return [`there is no method ${listed(method)}`, 'Correct the spelling.'];
@@ -73,11 +73,11 @@ function shadow(policy: Policy, covers: Covers, rule: Rule, position: number): C
 }
 
 /** Can a rule never match? */
-export function checkRules(clinic: Clinic): Finding[] {
-  const { policy } = clinic;
+export function checkRules(context: DoctorContext): CheckResult[] {
+  const { policy } = context;
   const covers = coverageIn(policy);
   const findings = policy.rules.flatMap((rule, position) => {
-    const cause = contradiction(clinic, covers, rule) ?? shadow(policy, covers, rule, position);
+    const cause = contradiction(context, covers, rule) ?? shadow(policy, covers, rule, position);
     return cause ? [warning('rule-never-matches', `Rule ${rule.name} never matches: ${cause[0]}.`, cause[1])] : [];
   });
   if (findings.length > 0 || policy.rules.length === 0) return capped(findings);

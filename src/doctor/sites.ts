@@ -8,7 +8,7 @@ import { type Header, type Place, visitOf } from '../net/plain-visit.ts';
 import type { Facts, Rules } from '../rules/rules.ts';
 
 /** What every check may use. */
-export interface Clinic {
+export interface DoctorContext {
   readonly gate: Gate;
   readonly policy: Policy;
   readonly rules: Rules;
@@ -46,20 +46,20 @@ export function sitesOf(policy: Policy, asked: Place, fallback: Upstream | undef
   return sites.length > 0 ? sites : [unknown];
 }
 
-export function requestHeaders({ headers }: Clinic, userAgent: string): Header[] {
+export function requestHeaders({ headers }: DoctorContext, userAgent: string): Header[] {
   return [['User-Agent', userAgent], ['Accept', 'text/html,*/*;q=0.8'], ...headers];
 }
 
 /** A visit as the rules get it, once the gate has verified `claim` or found none. */
 export function factsOf(
-  clinic: Clinic,
+  context: DoctorContext,
   place: Place,
   userAgent: string,
   address: Address | undefined,
   claim: Crawler | undefined,
 ): Facts {
-  const { proxySecret, robots } = clinic.policy;
-  const headers = [...requestHeaders(clinic, userAgent), ['Host', place.host] as const];
+  const { proxySecret, robots } = context.policy;
+  const headers = [...requestHeaders(context, userAgent), ['Host', place.host] as const];
   if (proxySecret) headers.push([proxySecret.header, proxySecret.value]);
   return {
     visit: visitOf(address?.text, place, headers),

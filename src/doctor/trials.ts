@@ -6,7 +6,7 @@ import type { Place } from '../net/plain-visit.ts';
 import { type Range, RangeSet, rangesOf } from '../net/ranges.ts';
 import type { Facts } from '../rules/rules.ts';
 import { CRAWLER_AGENTS, searchEngines, USUAL_NETWORKS } from './engines.ts';
-import { type Clinic, factsOf } from './sites.ts';
+import { type DoctorContext, factsOf } from './sites.ts';
 
 const EVERY_ADDRESS = rangesOf(['0.0.0.0/0', '::/0']);
 
@@ -32,7 +32,7 @@ function firstIn(set: RangeSet, range: Range): Address | undefined {
 }
 
 /** A rule's answer can change only where one of its ranges starts or ends, so these stand for all of an engine's addresses. */
-function addressesOf({ gate }: Clinic, engine: Crawler, ruled: readonly Range[]): (Address | undefined)[] {
+function addressesOf({ gate }: DoctorContext, engine: Crawler, ruled: readonly Range[]): (Address | undefined)[] {
   const known = new RangeSet([...engine.networks, ...engine.ranges, ...rangesOf(USUAL_NETWORKS[engine.id] ?? [])]);
   const sets = [known, ...engine.feeds.flatMap((source) => gate.feeds.get(source).ranges ?? [])];
   const found = sets.flatMap((set) =>
@@ -49,16 +49,16 @@ function addressesOf({ gate }: Clinic, engine: Crawler, ruled: readonly Range[])
 }
 
 /** Each search engine, verified, at each of its addresses and each place. */
-export function trials(clinic: Clinic, places: readonly Place[]): Trial[] {
-  const ruled = clinic.policy.rules.flatMap(({ when }) => everyWhen(when)).flatMap(({ ip }) => ip ?? []);
-  return searchEngines(clinic.policy).flatMap((engine) => {
+export function trials(context: DoctorContext, places: readonly Place[]): Trial[] {
+  const ruled = context.policy.rules.flatMap(({ when }) => everyWhen(when)).flatMap(({ ip }) => ip ?? []);
+  return searchEngines(context.policy).flatMap((engine) => {
     const real = CRAWLER_AGENTS.filter(({ crawler }) => crawler === engine.id).map(({ userAgent }) => userAgent);
     const userAgents = real.length > 0 ? real : [`Mozilla/5.0 (compatible; ${engine.userAgents[0]})`];
-    return addressesOf(clinic, engine, ruled).flatMap((address) =>
+    return addressesOf(context, engine, ruled).flatMap((address) =>
       places.flatMap((place) =>
         userAgents.map((userAgent) => {
-          const facts = factsOf(clinic, place, userAgent, address, engine);
-          return { engine, address, place, facts, ruling: clinic.rules.decide(facts) };
+          const facts = factsOf(context, place, userAgent, address, engine);
+          return { engine, address, place, facts, ruling: context.rules.decide(facts) };
         }),
       ),
     );

@@ -4,15 +4,15 @@ import type { When } from '../config/rule-schema.ts';
 import { everyWhen, hasAddressProof } from '../config/traits.ts';
 import { isRefusal, REASONS, type Reason } from '../model.ts';
 import type { Address } from '../net/address.ts';
-import { type Finding, groupedBy, listed, warning } from './finding.ts';
-import type { Clinic } from './sites.ts';
+import { type CheckResult, groupedBy, listed, warning } from './finding.ts';
+import type { DoctorContext } from './sites.ts';
 import type { Trial } from './trials.ts';
 
 /** Why the real engine may stay unverifiable at this address, however often it returns. */
-function lastingReason({ gate }: Clinic, engine: Crawler, address: Address | undefined): Reason | undefined {
+function lastingReason({ gate }: DoctorContext, engine: Crawler, address: Address | undefined): Reason | undefined {
   const { domains, feeds, conclusive, unnamed } = engine;
   if (!hasAddressProof(engine)) return 'no-method';
-  if (address && gate.dns.facts.networkOf(address, engine)) return 'known-network-no-ptr';
+  if (address && gate.dns.domains.networkOf(address, engine)) return 'known-network-no-ptr';
   const needsFeed = domains.length === 0 || unnamed !== 'none';
   if (needsFeed && feeds.some((source) => !gate.feeds.get(source).enabled)) return 'feeds-off';
   return conclusive ? undefined : 'miss-proves-nothing';
@@ -27,10 +27,10 @@ function remedy(when: When, ids: readonly string[]): string {
 }
 
 /** Rules that let an engine in with proof, and refuse it for good where it can have none. */
-export function unverifiableRefusals(clinic: Clinic, trials: readonly Trial[]): Finding[] {
-  const { policy, rules } = clinic;
+export function unverifiableRefusals(context: DoctorContext, trials: readonly Trial[]): CheckResult[] {
+  const { policy, rules } = context;
   const refused = trials.flatMap((trial) => {
-    const reason = lastingReason(clinic, trial.engine, trial.address);
+    const reason = lastingReason(context, trial.engine, trial.address);
     if (!reason || isRefusal(trial.ruling.action)) return [];
     const ruling = rules.decide({ ...trial.facts, identity: 'unverifiable', reason });
     return isRefusal(ruling.action) ? [{ ...trial, ruling, reason }] : [];

@@ -6,7 +6,7 @@ import type { Refusal } from './refusal.ts';
 import { answer } from './response.ts';
 import { Tarpit } from './tarpit.ts';
 
-/** What every front door on Node's HTTP server shares. */
+/** What every adapter on Node's HTTP server shares. */
 export class Door {
   readonly gate: Gate;
   readonly tarpit = new Tarpit();

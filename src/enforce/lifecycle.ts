@@ -7,7 +7,7 @@ import { type Refusal, refusalOf, tooEarly } from './refusal.ts';
 
 /**
  * One request's way through the gate: judged, perhaps kept waiting, passed or refused, and recorded once.
- * A subclass says how its front door does the passing and refusing.
+ * A subclass says how its adapter does the transient and refusing.
  */
 export abstract class Passage<V extends Visit = Visit> {
   readonly gate: Gate;

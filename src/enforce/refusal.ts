@@ -31,7 +31,7 @@ function unlessCached(status: 429 | 503, { trustedProxies }: Policy): 429 | 503 
 /** For `deny`, `tarpit` and `defer`. */
 export function refusalOf(decision: Decision, policy: Policy): Refusal {
   const { action, identity, reason, rule } = decision;
-  const unproved = identity === 'spoofed' || REASONS[reason].passing;
+  const unproved = identity === 'spoofed' || REASONS[reason].transient;
   const why = unproved ? whyNotVerified(decision) : `This site's policy does not let this request in (rule ${rule}).\n`;
   if (action === 'defer')
     return {

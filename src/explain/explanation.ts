@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { behindAsker } from '../adapters/forward-auth.ts';
+import { behindAuthProxy } from '../adapters/forward-auth.ts';
 import { now } from '../clock.ts';
 import type { Policy } from '../config/schema.ts';
 import { trustedCdnFeeds } from '../config/traits.ts';
@@ -13,16 +13,16 @@ import { isRefusal } from '../model.ts';
 import { type Client, ClientResolver } from '../net/client.ts';
 import { ADDRESS_HEADERS } from '../net/forwarded.ts';
 import { siteFinder } from '../net/hosts.ts';
-import type { RobotsFinding } from '../robots/source.ts';
+import type { RobotsResult } from '../robots/source.ts';
 import type { RuleStep } from '../rules/rules.ts';
 import { withOfflineGate } from './offline-gate.ts';
 import { fetchFeeds, type ListCheck, listChecker } from './proofs.ts';
 
-const ROBOTS_PATIENCE = 5000;
+const ROBOTS_TIMEOUT = 5000;
 const ASK_AGAIN_AFTER = 100;
 
 /** All that the gate did with one visit, and why. */
-export interface Account {
+export interface Explanation {
   readonly visit: Visit;
   readonly client: Client;
   /** How the client's address was found. */
@@ -31,7 +31,7 @@ export interface Account {
   readonly lookup: Lookup | undefined;
   readonly lists: readonly ListCheck[];
   /** What robots.txt says, or why it says nothing. */
-  readonly robots: RobotsFinding | string;
+  readonly robots: RobotsResult | string;
   readonly rules: readonly RuleStep[];
   readonly decision: Decision;
   readonly refusal: Refusal | undefined;
@@ -49,7 +49,7 @@ function resolverOf(gate: Gate, change: Partial<Policy>): ClientResolver {
 function clientOf(gate: Gate, visit: Visit, viaPeer: boolean): Client {
   if (!viaPeer) return resolverOf(gate, { trustedProxies: [] }).resolve(visit);
   const client = gate.clients.resolve(visit);
-  return gate.policy.forwardAuth ? behindAsker(client) : client;
+  return gate.policy.forwardAuth ? behindAuthProxy(client) : client;
 }
 
 function describeTrust(gate: Gate, visit: Visit, client: Client): string {
@@ -74,7 +74,7 @@ function withoutRobots({ robots }: Policy, claim: Claim | undefined, site: Upstr
 }
 
 /** `viaPeer`: the visit's peer may be a proxy. Otherwise it is the client, whoever is trusted. */
-export function accountOf(policy: Policy, visit: Visit, viaPeer: boolean): Promise<Account> {
+export function explain(policy: Policy, visit: Visit, viaPeer: boolean): Promise<Explanation> {
   let robotsError: string | undefined;
   const log: Logger = {
     ...SILENT,
@@ -83,7 +83,7 @@ export function accountOf(policy: Policy, visit: Visit, viaPeer: boolean): Promi
     },
   };
 
-  async function trace(gate: Gate): Promise<Account> {
+  async function trace(gate: Gate): Promise<Explanation> {
     // A gate that has been running has these lists at hand.
     const ofCdns = viaPeer ? trustedCdnFeeds(policy) : [];
     const claimed = gate.claims.find(visit.userAgent)?.crawler.feeds ?? [];
@@ -94,14 +94,14 @@ export function accountOf(policy: Policy, visit: Visit, viaPeer: boolean): Promi
     // And it has robots.txt, which a first visit waits for only briefly.
     let steps: Trace;
     let decision: Decision;
-    for (const deadline = now() + ROBOTS_PATIENCE; ; await sleep(ASK_AGAIN_AFTER)) {
+    for (const deadline = now() + ROBOTS_TIMEOUT; ; await sleep(ASK_AGAIN_AFTER)) {
       steps = { rules: [] };
       decision = await gate.decide(visit, client, steps);
-      if (steps.robots || robotsError || withoutRobots(policy, steps.finding?.claim, site)) break;
+      if (steps.robots || robotsError || withoutRobots(policy, steps.identification?.claim, site)) break;
       if (now() > deadline) break;
     }
 
-    const claim = steps.finding?.claim;
+    const claim = steps.identification?.claim;
     const upstream = policy.forwardAuth ? undefined : (decision.upstream ?? site);
     const refusal = isRefusal(decision.action) ? refusalOf(decision, policy) : undefined;
     const observing = policy.mode === 'observe';
@@ -112,7 +112,7 @@ export function accountOf(policy: Policy, visit: Visit, viaPeer: boolean): Promi
       client,
       trust: viaPeer ? describeTrust(gate, visit, client) : 'as given',
       claim,
-      lookup: steps.finding?.lookup,
+      lookup: steps.identification?.lookup,
       lists: claim && client.address ? listChecker(gate, claim.crawler)(client.address) : [],
       robots:
         steps.robots ??

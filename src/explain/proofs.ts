@@ -8,7 +8,7 @@ import { shownSource } from '../remote/sources.ts';
 import { printable } from '../text.ts';
 
 /** How long a command waits for published lists, in milliseconds. */
-const FEED_PATIENCE = 3000;
+const FEED_TIMEOUT = 3000;
 
 export const BROKEN_RESOLVER =
   'The DNS resolver is broken: it gives no true answer for any of dns.canaries, so its answers prove nothing.';
@@ -16,8 +16,8 @@ export const RESOLVER_FIX =
   'Set dns.servers (or --dns-servers) to a resolver that does reverse look-ups, such as 223.5.5.5 or 1.1.1.1.';
 
 /** Fetches each list once. Ends when all have had their say, or are no longer worth waiting for. */
-export async function fetchFeeds(gate: Gate, sources: readonly string[], patience = FEED_PATIENCE): Promise<void> {
-  await within(patience, Promise.all(sources.map((source) => gate.feeds.get(source).refresh())), undefined);
+export async function fetchFeeds(gate: Gate, sources: readonly string[], timeLimit = FEED_TIMEOUT): Promise<void> {
+  await within(timeLimit, Promise.all(sources.map((source) => gate.feeds.get(source).refresh())), undefined);
 }
 
 /** Why a list is not at hand, if it is not. */

@@ -19,7 +19,7 @@ const MAX_AT_ONCE_PER_NETWORK = 64;
 const FEED_GRACE = 500;
 const NEVER = 2 ** 31 - 1;
 
-export interface Answer {
+export interface Verification {
   readonly address: Address;
   readonly reason: Reason;
   /** The crawler that was asked about, or that the address's name or network points to. */
@@ -44,7 +44,7 @@ export function verifyingPolicy(policy: Policy): Policy {
 
 /** Finds the crawler that an address may be, and asks the gate what a claim of it would get. */
 export class Verifier {
-  /** The lists that the answers rest on. */
+  /** The lists that the verifications rest on. */
   readonly feeds: readonly string[];
   readonly #gate: Gate;
   readonly #asked: Candidate | undefined;
@@ -77,24 +77,24 @@ export class Verifier {
     this.#networkShare = Math.min(Math.ceil(maxInFlight * NETWORK_SHARE), MAX_AT_ONCE_PER_NETWORK);
   }
 
-  async verify(address: Address): Promise<Answer> {
+  async verify(address: Address): Promise<Verification> {
     const key = networkOf(address);
     const network = this.#networks.get(key) ?? { slots: pLimit(this.#networkShare), users: 0 };
     this.#networks.set(key, network);
     network.users++;
-    const answer = await network.slots(() => this.#slots(() => this.#judge(address)));
+    const verification = await network.slots(() => this.#slots(() => this.#judge(address)));
     if (--network.users === 0) this.#networks.delete(key);
-    return answer;
+    return verification;
   }
 
-  async #judge(address: Address): Promise<Answer> {
+  async #judge(address: Address): Promise<Verification> {
     const { hidden } = this.#gate.clients.resolve({ ...visitOf(address.text, HOME, []), relayed: true });
     const lookup = this.#usesDns && !hidden ? await this.#gate.dns.check(address) : undefined;
     const named = this.#candidates.filter(({ crawler }) =>
       lookup?.names.some(({ name, forward }) => forward !== 'unasked' && isUnderAny(name, crawler.domains)),
     );
     const confirmed = named.filter(
-      ({ crawler }) => lookup && isProof(this.#gate.dns.facts.reason(lookup, address, crawler)),
+      ({ crawler }) => lookup && isProof(this.#gate.dns.domains.reason(lookup, address, crawler)),
     );
     await (confirmed.length > 0 ? this.#graceOver : this.#feedsFetched);
     const proved = this.#candidates.filter((each) => confirmed.includes(each) || each.lists.proof(address));
@@ -102,7 +102,7 @@ export class Verifier {
       this.#asked ??
       proved[0] ??
       named[0] ??
-      this.#candidates.find(({ crawler }) => this.#gate.dns.facts.networkOf(address, crawler));
+      this.#candidates.find(({ crawler }) => this.#gate.dns.domains.networkOf(address, crawler));
     const unclaimed = hidden ?? (lookup ? dnsReason(lookup, []) : 'not-listed');
     return {
       address,

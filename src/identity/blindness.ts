@@ -20,7 +20,7 @@ function causeOf(client: Client): Reason | undefined {
   return client.hidden ?? (client.forwardsAnother ? 'proxy-unlisted' : undefined);
 }
 
-interface Evidence {
+interface HiddenVisit {
   readonly userAgent: string;
   readonly cause: Reason;
   readonly time: number;
@@ -35,7 +35,7 @@ interface Evidence {
 export class Blindness {
   readonly #log: Logger;
   /** The hidden visits among the last `WINDOW` that were counted, oldest first. */
-  #evidence: Evidence[] = [];
+  #evidence: HiddenVisit[] = [];
   #counted = 0;
   #cause: Reason | undefined;
   #toldAt = 0;
@@ -61,7 +61,7 @@ export class Blindness {
     if (cause) {
       const userAgent = visit.userAgent.slice(0, LONGEST_USER_AGENT);
       const earlier = this.#evidence.filter((each) => each.userAgent === userAgent);
-      if (earlier.length >= PER_USER_AGENT && now() - (earlier[0] as Evidence).time < EVIDENCE_LIFE) return;
+      if (earlier.length >= PER_USER_AGENT && now() - (earlier[0] as HiddenVisit).time < EVIDENCE_LIFE) return;
       this.#evidence.push({ userAgent: copied(userAgent), cause, time: now(), position: this.#counted });
     }
     this.#counted++;
@@ -77,7 +77,7 @@ export class Blindness {
   }
 
   #forgetOld(): void {
-    const isOld = ({ position, time }: Evidence): boolean =>
+    const isOld = ({ position, time }: HiddenVisit): boolean =>
       this.#counted - position > WINDOW || now() - time >= EVIDENCE_LIFE;
     while (this.#evidence[0] && isOld(this.#evidence[0])) this.#evidence.shift();
     if (!this.#cause || this.#evidence.length >= TOO_FEW) return;

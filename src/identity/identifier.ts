@@ -15,7 +15,7 @@ import type { Feeds } from './feeds/feeds.ts';
 import type { SignatureResult, Signatures } from './signatures/signatures.ts';
 
 /** Who a visit is, with the evidence. */
-export interface Finding {
+export interface Identification {
   readonly reason: Reason;
   readonly claim: Claim | undefined;
   readonly lookup: Lookup | undefined;
@@ -28,12 +28,12 @@ export interface Proofs {
   readonly blindness: Blindness;
 }
 
-const NO_CLAIM: Finding = { reason: 'no-claim', claim: undefined, lookup: undefined };
+const NO_CLAIM: Identification = { reason: 'no-claim', claim: undefined, lookup: undefined };
 
 /** A proof by address is worth no more than the address. */
-export function unlessDisputed(finding: Finding, client: Client): Finding {
-  const byAddress = isProof(finding.reason) && finding.reason !== 'signed';
-  return byAddress && client.disputed ? { ...finding, reason: 'address-disputed' } : finding;
+export function unlessDisputed(identification: Identification, client: Client): Identification {
+  const byAddress = isProof(identification.reason) && identification.reason !== 'signed';
+  return byAddress && client.disputed ? { ...identification, reason: 'address-disputed' } : identification;
 }
 
 /** Weighs a claim against every proof that its crawler offers: ranges, then a signature, then DNS and newer lists. */
@@ -54,27 +54,39 @@ export class Identifier {
   }
 
   /** A promise only where something must be asked. Never throws or rejects. */
-  identify(visit: Visit, client: Client): Finding | Promise<Finding> {
+  identify(visit: Visit, client: Client): Identification | Promise<Identification> {
     const claim = this.claims.find(visit.userAgent);
     const signed = visit.header('signature-input') !== undefined;
     return claim || signed ? this.#guarded(visit, client, claim, signed) : NO_CLAIM;
   }
 
-  #guarded(visit: Visit, client: Client, claim: Claim | undefined, signed: boolean): Finding | Promise<Finding> {
+  #guarded(
+    visit: Visit,
+    client: Client,
+    claim: Claim | undefined,
+    signed: boolean,
+  ): Identification | Promise<Identification> {
     try {
-      const finding = this.#prove(visit, client, claim, signed);
-      return finding instanceof Promise ? finding.catch((error) => this.#failed(error, claim)) : finding;
+      const identification = this.#prove(visit, client, claim, signed);
+      return identification instanceof Promise
+        ? identification.catch((error) => this.#failed(error, claim))
+        : identification;
     } catch (error) {
       return this.#failed(error, claim);
     }
   }
 
-  #failed(error: unknown, claim: Claim | undefined): Finding {
+  #failed(error: unknown, claim: Claim | undefined): Identification {
     this.#log.error({ err: error }, 'checking a claim failed');
     return claim ? { reason: 'check-error', claim, lookup: undefined } : NO_CLAIM;
   }
 
-  #prove(visit: Visit, client: Client, claim: Claim | undefined, signed: boolean): Finding | Promise<Finding> {
+  #prove(
+    visit: Visit,
+    client: Client,
+    claim: Claim | undefined,
+    signed: boolean,
+  ): Identification | Promise<Identification> {
     const listed = claim && client.address && this.#listsOf(claim.crawler).own.proof(client.address);
     if (listed && !this.#mayBeProxy(client) && !(signed && client.disputed)) {
       return { reason: listed, claim, lookup: undefined };
@@ -93,7 +105,11 @@ export class Identifier {
     );
   }
 
-  #afterSignature(signature: SignatureResult, client: Client, claim: Claim | undefined): Finding | Promise<Finding> {
+  #afterSignature(
+    signature: SignatureResult,
+    client: Client,
+    claim: Claim | undefined,
+  ): Identification | Promise<Identification> {
     if (typeof signature === 'object') {
       const signer = claim?.crawler.id === signature.crawler.id ? claim : this.claims.of(signature.crawler);
       return { reason: 'signed', claim: signer, lookup: undefined };
@@ -102,7 +118,7 @@ export class Identifier {
     if (this.#proofs.blindness.hides(client)) return { reason: 'proxy-unlisted', claim, lookup: undefined };
     const excuse = excuseOf(signature, claim);
     const { address, hidden } = client;
-    if (hidden || !address) return findingOf(claim, hidden ?? 'address-unusable', undefined);
+    if (hidden || !address) return identificationOf(claim, hidden ?? 'address-unusable', undefined);
 
     const lookup = claim.crawler.domains.length > 0 ? this.#proofs.dns.check(address) : undefined;
     const pending = lookup instanceof Promise;
@@ -120,7 +136,7 @@ export class Identifier {
     asked: Lookup | Promise<Lookup> | undefined,
     waits: Promise<unknown>[],
     excuse: Reason | undefined,
-  ): Promise<Finding> {
+  ): Promise<Identification> {
     let lookup: Lookup | undefined;
     const answer = Promise.resolve(asked).then((result) => {
       lookup = result;
@@ -128,17 +144,17 @@ export class Identifier {
     let left = waits.length + 1;
     return new Promise((resolve, reject) => {
       const weigh = (): void => {
-        const finding = this.#weigh(claim, address, lookup, excuse);
-        if (--left === 0 || isProof(finding.reason)) resolve(finding);
+        const identification = this.#weigh(claim, address, lookup, excuse);
+        if (--left === 0 || isProof(identification.reason)) resolve(identification);
       };
       for (const wait of [answer, ...waits]) wait.then(weigh).catch(reject);
     });
   }
 
-  #weigh(claim: Claim, address: Address, lookup: Lookup | undefined, excuse: Reason | undefined): Finding {
+  #weigh(claim: Claim, address: Address, lookup: Lookup | undefined, excuse: Reason | undefined): Identification {
     const { crawler } = claim;
     const { own, ofOperator } = this.#listsOf(crawler);
-    const byDns = lookup && this.#proofs.dns.facts.reason(lookup, address, crawler);
+    const byDns = lookup && this.#proofs.dns.domains.reason(lookup, address, crawler);
     const proof = byDns && isProof(byDns) ? byDns : own.proof(address);
     if (proof) return { reason: proof, claim, lookup };
     const gap = own.gap();
@@ -146,7 +162,7 @@ export class Identifier {
     const mayLackName = crawler.unnamed === 'any' || (crawler.unnamed === 'ipv6' && typeof address.value === 'bigint');
     const reason = byDns && !(gap && mayLackName) ? byDns : (gap ?? 'not-listed');
     if (!hasFailed(REASONS[reason].identity)) return { reason: excuse ?? reason, claim, lookup };
-    return findingOf(claim, excuse ?? (ofOperator.proof(address) ? 'other-pool' : reason), lookup);
+    return identificationOf(claim, excuse ?? (ofOperator.proof(address) ? 'other-pool' : reason), lookup);
   }
 
   #listsOf(crawler: Crawler): { own: AddressLists; ofOperator: AddressLists } {
@@ -173,9 +189,9 @@ function excuseOf(signature: Exclude<SignatureResult, object>, { crawler }: Clai
 }
 
 /** A claim that cannot be disproved is never held against the visitor. */
-function findingOf(claim: Claim, reason: Reason, lookup: Lookup | undefined): Finding {
-  const { identity, passing } = REASONS[reason];
+function identificationOf(claim: Claim, reason: Reason, lookup: Lookup | undefined): Identification {
+  const { identity, transient } = REASONS[reason];
   if (claim.conclusive || identity === 'unverifiable') return { reason, claim, lookup };
   if (!hasAddressProof(claim.crawler)) return { reason: 'no-method', claim, lookup };
-  return { reason: passing ? 'no-answer' : 'miss-proves-nothing', claim, lookup };
+  return { reason: transient ? 'no-answer' : 'miss-proves-nothing', claim, lookup };
 }

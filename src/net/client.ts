@@ -80,7 +80,7 @@ class ResolvedClient implements Client {
   }
 }
 
-/** Finds the client behind the trusted proxies. Every front door, and the log audit, uses this one. */
+/** Finds the client behind the trusted proxies. Every adapter, and the log audit, uses this one. */
 export class ClientResolver {
   readonly proxies: Proxies;
   /** The policy's `clientIpHeader`. */

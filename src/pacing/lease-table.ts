@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Clock } from '../clock.ts';
 import type { Pace } from '../model.ts';
 import { longestInterval } from './backoff.ts';
-import { Chain, type Link } from './linked-list.ts';
+import { type Link, LinkedList } from './linked-list.ts';
 
 export interface Lane {
   /** Pace, crawler and machine. */
@@ -39,9 +39,9 @@ const FULL: Delay = { scope: 'lane', atLeast: 0, askAgain: SWEEP_PAUSE };
 class Budget {
   lastStart = Number.NEGATIVE_INFINITY;
   /** Oldest first. */
-  readonly leases: Chain<Lease>;
+  readonly leases: LinkedList<Lease>;
 
-  constructor(leases = new Chain<Lease>()) {
+  constructor(leases = new LinkedList<Lease>()) {
     this.leases = leases;
   }
 
@@ -64,13 +64,13 @@ class GroupBudget extends Budget {
   lanes = 0;
 }
 
-export class Account extends Budget {
+export class LaneState extends Budget {
   readonly lane: Lane;
   readonly group: GroupBudget;
   /** The latest that was asked for. */
   pace: Pace;
 
-  constructor(lane: Lane, group: GroupBudget, pace: Pace, leases: Chain<Lease> | undefined) {
+  constructor(lane: Lane, group: GroupBudget, pace: Pace, leases: LinkedList<Lease> | undefined) {
     super(leases);
     this.lane = lane;
     this.group = group;
@@ -80,47 +80,47 @@ export class Account extends Budget {
 
 /** A slot in a lane and in its group. */
 export class Lease {
-  readonly account: Account;
+  readonly state: LaneState;
   readonly start: number;
   /** Its name in a shared store, once one may know of it. */
   sharedAs: string | undefined;
-  readonly #ledger: Ledger;
+  readonly #leaseTable: LeaseTable;
   #inLane: Link<Lease> | undefined;
   readonly #inGroup: Link<Lease>;
 
-  constructor(ledger: Ledger, account: Account, now: number) {
-    this.#ledger = ledger;
-    this.account = account;
+  constructor(leaseTable: LeaseTable, state: LaneState, now: number) {
+    this.#leaseTable = leaseTable;
+    this.state = state;
     this.start = now;
-    account.lastStart = now;
-    account.group.lastStart = now;
-    this.#inLane = account.leases.push(this);
-    this.#inGroup = account.group.leases.push(this);
+    state.lastStart = now;
+    state.group.lastStart = now;
+    this.#inLane = state.leases.push(this);
+    this.#inGroup = state.group.leases.push(this);
   }
 
   /** Safe to call twice, and after `maxHold`. */
   release(): void {
     if (!this.#inLane) return;
-    this.account.leases.remove(this.#inLane);
-    this.account.group.leases.remove(this.#inGroup);
+    this.state.leases.remove(this.#inLane);
+    this.state.group.leases.remove(this.#inGroup);
     this.#inLane = undefined;
-    if (this.sharedAs) this.#ledger.onSharedRelease?.(this.account.lane, this.sharedAs);
+    if (this.sharedAs) this.#leaseTable.onSharedRelease?.(this.state.lane, this.sharedAs);
   }
 }
 
 interface Table {
-  readonly accounts: Map<string, Account>;
+  readonly states: Map<string, LaneState>;
   sweepAt: number;
   sweptAt: number;
 }
 
-const newTable = (): Table => ({ accounts: new Map(), sweepAt: FIRST_SWEEP_AT, sweptAt: Number.NEGATIVE_INFINITY });
+const newTable = (): Table => ({ states: new Map(), sweepAt: FIRST_SWEEP_AT, sweptAt: Number.NEGATIVE_INFINITY });
 
 /**
  * What this process holds and has lately started. It outlives outages and changes of store.
  * Leases expire when they are next looked at, so no request needs a timer.
  */
-export class Ledger {
+export class LeaseTable {
   /** Names this process among replicas. */
   readonly owner: string = randomUUID();
   readonly clock: Clock;
@@ -135,16 +135,16 @@ export class Ledger {
 
   take(lane: Lane, pace: Pace): Lease | Delay {
     const now = this.clock.now();
-    const account = this.#find(lane, pace) ?? this.#admit(lane, pace, now);
-    if (!account) return FULL;
-    return delayOf(account, now) ?? new Lease(this, account, now);
+    const state = this.#find(lane, pace) ?? this.#admit(lane, pace, now);
+    if (!state) return FULL;
+    return delayOf(state, now) ?? new Lease(this, state, now);
   }
 
   /** What would stop `take`. */
   check(lane: Lane, pace: Pace): Delay | undefined {
     const now = this.clock.now();
-    const account = this.#find(lane, pace) ?? this.#admit(lane, pace, now);
-    return account ? delayOf(account, now) : FULL;
+    const state = this.#find(lane, pace) ?? this.#admit(lane, pace, now);
+    return state ? delayOf(state, now) : FULL;
   }
 
   /** Enters a lease that a shared store granted. */
@@ -156,70 +156,70 @@ export class Ledger {
   countLanes(): number {
     const now = this.clock.now();
     for (const table of [this.#verified, this.#others]) if (now - table.sweptAt >= SWEEP_PAUSE) this.#sweep(table, now);
-    return this.#verified.accounts.size + this.#others.accounts.size;
+    return this.#verified.states.size + this.#others.states.size;
   }
 
-  *accounts(): Generator<Account> {
-    yield* this.#verified.accounts.values();
-    yield* this.#others.accounts.values();
+  *states(): Generator<LaneState> {
+    yield* this.#verified.states.values();
+    yield* this.#others.states.values();
   }
 
   #tableOf(lane: Lane): Table {
     return lane.verified ? this.#verified : this.#others;
   }
 
-  #find(lane: Lane, pace: Pace): Account | undefined {
-    const account = this.#tableOf(lane).accounts.get(lane.key);
-    if (account) account.pace = pace;
-    return account;
+  #find(lane: Lane, pace: Pace): LaneState | undefined {
+    const state = this.#tableOf(lane).states.get(lane.key);
+    if (state) state.pace = pace;
+    return state;
   }
 
-  #admit(lane: Lane, pace: Pace, now: number): Account | undefined {
+  #admit(lane: Lane, pace: Pace, now: number): LaneState | undefined {
     const table = this.#tableOf(lane);
-    const { accounts } = table;
+    const { states } = table;
     const stuck = table.sweepAt > MAX_LANES;
-    if (stuck ? now - table.sweptAt >= SWEEP_PAUSE : accounts.size >= table.sweepAt) this.#sweep(table, now);
-    return accounts.size < MAX_LANES ? this.#open(lane, pace) : undefined;
+    if (stuck ? now - table.sweptAt >= SWEEP_PAUSE : states.size >= table.sweepAt) this.#sweep(table, now);
+    return states.size < MAX_LANES ? this.#open(lane, pace) : undefined;
   }
 
-  #open(lane: Lane, pace: Pace): Account {
+  #open(lane: Lane, pace: Pace): LaneState {
     const group = this.#groups.get(lane.group) ?? new GroupBudget();
     if (group.lanes++ === 0) this.#groups.set(lane.group, group);
-    const { accounts } = this.#tableOf(lane);
+    const { states } = this.#tableOf(lane);
     const [pages, assets] = lanesSharingSlots(lane);
-    const account = new Account(lane, group, pace, (accounts.get(pages) ?? accounts.get(assets))?.leases);
-    accounts.set(lane.key, account);
-    return account;
+    const state = new LaneState(lane, group, pace, (states.get(pages) ?? states.get(assets))?.leases);
+    states.set(lane.key, state);
+    return state;
   }
 
   /** Drops spent lanes. Near the limit it also drops the oldest that hold no slot, which only forgets an interval. */
   #sweep(table: Table, now: number): void {
-    const { accounts } = table;
+    const { states } = table;
     const roomy = MAX_LANES * 0.9;
-    const full = accounts.size >= MAX_LANES;
-    for (const account of accounts.values()) {
-      account.expire(account.pace.maxHold, now);
-      if (account.leases.size === 0 && account.lastStart + longestInterval(account.pace) <= now) this.#close(account);
+    const full = states.size >= MAX_LANES;
+    for (const state of states.values()) {
+      state.expire(state.pace.maxHold, now);
+      if (state.leases.size === 0 && state.lastStart + longestInterval(state.pace) <= now) this.#close(state);
     }
-    for (const account of full ? accounts.values() : []) {
-      if (accounts.size <= roomy) break;
-      if (account.leases.size === 0) this.#close(account);
+    for (const state of full ? states.values() : []) {
+      if (states.size <= roomy) break;
+      if (state.leases.size === 0) this.#close(state);
     }
     table.sweptAt = now;
     // A table full of held slots is swept by time, not for each newcomer.
-    const stuck = full && accounts.size > roomy;
-    table.sweepAt = stuck ? MAX_LANES + 1 : Math.min(MAX_LANES, Math.max(FIRST_SWEEP_AT, accounts.size * 2));
+    const stuck = full && states.size > roomy;
+    table.sweepAt = stuck ? MAX_LANES + 1 : Math.min(MAX_LANES, Math.max(FIRST_SWEEP_AT, states.size * 2));
   }
 
-  #close({ lane, group }: Account): void {
-    this.#tableOf(lane).accounts.delete(lane.key);
+  #close({ lane, group }: LaneState): void {
+    this.#tableOf(lane).states.delete(lane.key);
     if (--group.lanes === 0) this.#groups.delete(lane.group);
   }
 }
 
-function delayOf(account: Account, now: number): Delay | undefined {
-  const { pace } = account;
-  const own = account.delay('lane', pace, pace.maxHold, now);
-  const shared = pace.total && account.group.delay('group', pace.total, pace.maxHold, now);
+function delayOf(state: LaneState, now: number): Delay | undefined {
+  const { pace } = state;
+  const own = state.delay('lane', pace, pace.maxHold, now);
+  const shared = pace.total && state.group.delay('group', pace.total, pace.maxHold, now);
   return own && shared ? { ...own, atLeast: Math.max(own.atLeast, shared.atLeast) } : (own ?? shared);
 }

@@ -5,7 +5,7 @@ export interface Link<T> {
 }
 
 /** A list that anyone can leave in constant time. A Set is slower, and finds its first item slowly after deletions. */
-export class Chain<T> {
+export class LinkedList<T> {
   size = 0;
   #head: Link<T> | undefined;
   #tail: Link<T> | undefined;

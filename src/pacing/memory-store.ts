@@ -1,21 +1,21 @@
 import { type Clock, systemClock } from '../clock.ts';
 import type { Pace } from '../model.ts';
-import { type Delay, type Lane, type Lease, Ledger } from './lease-table.ts';
+import { type Delay, type Lane, type Lease, LeaseTable } from './lease-table.ts';
 import type { PaceStore } from './store.ts';
 
 /** The budgets of one process. Fully synchronous, so it can run on any clock. */
 export class MemoryStore implements PaceStore {
-  ledger: Ledger;
+  leaseTable: LeaseTable;
 
   constructor(clock: Clock = systemClock) {
-    this.ledger = new Ledger(clock);
+    this.leaseTable = new LeaseTable(clock);
   }
 
   take(lane: Lane, pace: Pace): Lease | Delay {
-    return this.ledger.take(lane, pace);
+    return this.leaseTable.take(lane, pace);
   }
 
-  inherit(ledger: Ledger): void {
-    this.ledger = ledger;
+  inherit(leaseTable: LeaseTable): void {
+    this.leaseTable = leaseTable;
   }
 }

@@ -3,7 +3,7 @@ import type { Pace } from '../model.ts';
 import { Backoff } from './backoff.ts';
 import { type Lane, Lease } from './lease-table.ts';
 import { Ticket, type Turn, type TurnResult } from './queue.ts';
-import { WaitingRoom } from './scheduler.ts';
+import { Scheduler } from './scheduler.ts';
 import type { PaceStore } from './store.ts';
 
 export type { Clock, Lane, PaceStore, Turn, TurnResult };
@@ -13,28 +13,28 @@ const AT_ONCE: TurnResult = { granted: true, wait: 0 };
 /** Gives requests their turns. One that need not wait costs no queue, timer or promise. */
 export class Pacer {
   readonly #backoff: Backoff;
-  readonly #verified: WaitingRoom;
-  readonly #others: WaitingRoom;
+  readonly #verified: Scheduler;
+  readonly #others: Scheduler;
 
   constructor(store: PaceStore, clock: Clock = systemClock) {
     this.#backoff = new Backoff(clock);
-    this.#verified = new WaitingRoom(store, clock, this.#backoff);
-    this.#others = new WaitingRoom(store, clock, this.#backoff);
+    this.#verified = new Scheduler(store, clock, this.#backoff);
+    this.#others = new Scheduler(store, clock, this.#backoff);
   }
 
   /** `settle` may be called before this returns. */
   enter(lane: Lane, pace: Pace, settle: (result: TurnResult) => void): Turn {
-    const room = lane.verified ? this.#verified : this.#others;
-    const ticket = new Ticket(lane, settle, room);
-    const answer = room.hasAnyoneAhead(lane, pace)
+    const scheduler = lane.verified ? this.#verified : this.#others;
+    const ticket = new Ticket(lane, settle, scheduler);
+    const answer = scheduler.hasAnyoneAhead(lane, pace)
       ? undefined
-      : room.store.take(lane, this.#backoff.apply(pace), pace.maxWait);
+      : scheduler.store.take(lane, this.#backoff.apply(pace), pace.maxWait);
     if (answer instanceof Lease) {
       ticket.lease = answer;
-      room.holding++;
+      scheduler.holding++;
       settle(AT_ONCE);
     } else {
-      room.add(ticket, pace, answer instanceof Promise ? answer : undefined);
+      scheduler.add(ticket, pace, answer instanceof Promise ? answer : undefined);
     }
     return ticket;
   }
@@ -46,7 +46,7 @@ export class Pacer {
 
   /** Waiters keep their places, and held slots count in the new store. */
   useStore(store: PaceStore): void {
-    store.inherit(this.#verified.store.ledger);
+    store.inherit(this.#verified.store.leaseTable);
     this.#verified.useStore(store);
     this.#others.useStore(store);
   }
@@ -56,7 +56,7 @@ export class Pacer {
     return {
       waiting: this.#verified.waiting + this.#others.waiting,
       holding: this.#verified.holding + this.#others.holding,
-      lanes: this.#verified.store.ledger.countLanes(),
+      lanes: this.#verified.store.leaseTable.countLanes(),
     };
   }
 

@@ -1,6 +1,6 @@
 import type { Pace } from '../model.ts';
 import type { Lane, Lease } from './lease-table.ts';
-import { Chain, type Link } from './linked-list.ts';
+import { type Link, LinkedList } from './linked-list.ts';
 
 /** `wait` is in milliseconds; `retryAfter` in whole seconds, at least 1. */
 export type TurnResult = { granted: true; wait: number } | { granted: false; wait: number; retryAfter: number };
@@ -10,7 +10,7 @@ export interface Turn {
   release(): void;
 }
 
-interface Room {
+interface TicketOwner {
   leave(ticket: Ticket): void;
 }
 
@@ -25,25 +25,25 @@ export class Ticket implements Turn {
   /** It has passed the limits on a queue's length, and keeps its place if they change. */
   admitted = false;
   lease: Lease | undefined;
-  readonly #room: Room;
+  readonly #scheduler: TicketOwner;
 
-  constructor(lane: Lane, settle: (result: TurnResult) => void, room: Room) {
+  constructor(lane: Lane, settle: (result: TurnResult) => void, scheduler: TicketOwner) {
     this.lane = lane;
     this.settle = settle;
-    this.#room = room;
+    this.#scheduler = scheduler;
   }
 
   release(): void {
     if (!this.settle) return;
     this.settle = undefined;
-    this.#room.leave(this);
+    this.#scheduler.leave(this);
   }
 }
 
 /** The requests that wait in one lane, in order of arrival. */
 export class Queue {
   readonly lane: Lane;
-  readonly tickets = new Chain<Ticket>();
+  readonly tickets = new LinkedList<Ticket>();
   /** That of the latest arrival, so a reload takes effect on a live lane. */
   pace: Pace;
   /** No turn comes before this time. Undefined until the lane has been told to wait. */
@@ -70,12 +70,12 @@ export class Queue {
 }
 
 /** The lanes of a group that wait only for its `total`. The first one asks; once served, it goes to the back. */
-export class Rota {
+export class RoundRobin {
   /** No turn comes before this time. Undefined until the first lane has been told to wait. */
   earliest: number | undefined;
   /** Lanes that came while `earliest` was unknown, and have yet to learn whether waiting is of any use. */
   readonly uninformed = new Set<Queue>();
-  readonly #queues = new Chain<Queue>();
+  readonly #queues = new LinkedList<Queue>();
   readonly #places = new Map<Queue, { link: Link<Queue>; rank: number }>();
   #departures = 0;
 

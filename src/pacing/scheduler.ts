@@ -3,7 +3,7 @@ import type { Pace } from '../model.ts';
 import { BACKOFF_TICK, type Backoff } from './backoff.ts';
 import { inOrder } from './in-order.ts';
 import { type Delay, type Lane, Lease, lanesSharingSlots } from './lease-table.ts';
-import { Queue, Rota, type Ticket } from './queue.ts';
+import { Queue, RoundRobin, type Ticket } from './queue.ts';
 import { type PaceStore, STORE_DEADLINE } from './store.ts';
 
 /** For verified visits, and as many again for all others. */
@@ -13,14 +13,14 @@ export const MAX_WAITERS = 10_000;
  * The requests that wait: in order within a lane, and lane by lane within a group.
  * Nobody is refused for the time that the store takes to say yes; queues are cut to size when it says no.
  */
-export class WaitingRoom {
+export class Scheduler {
   store: PaceStore;
   waiting = 0;
   holding = 0;
   readonly #clock: Clock;
   readonly #backoff: Backoff;
   readonly #queues = new Map<string, Queue>();
-  readonly #rotas = new Map<string, Rota>();
+  readonly #roundRobins = new Map<string, RoundRobin>();
   readonly #run = inOrder();
   #draining = false;
 
@@ -32,7 +32,7 @@ export class WaitingRoom {
 
   hasAnyoneAhead(lane: Lane, pace: Pace): boolean {
     if (this.#queues.size === 0) return false;
-    return this.#queues.has(lane.key) || (pace.total !== undefined && this.#rotas.has(lane.group));
+    return this.#queues.has(lane.key) || (pace.total !== undefined && this.#roundRobins.has(lane.group));
   }
 
   /** `asked` is the store's answer, if it has been asked for this ticket already. */
@@ -44,7 +44,7 @@ export class WaitingRoom {
     ticket.link = queue.tickets.push(ticket);
     this.waiting++;
     if (asked) {
-      if (pace.total) this.#rotaOf(queue).join(queue);
+      if (pace.total) this.#roundRobinOf(queue).join(queue);
       this.#expect(queue, asked);
     } else if (queue.asking && this.waiting > MAX_WAITERS) {
       this.#refuse(queue, ticket);
@@ -80,7 +80,7 @@ export class WaitingRoom {
     lease.release();
     if (this.#queues.size === 0) return;
     for (const key of lanesSharingSlots(lane)) this.#wake(this.#queues.get(key));
-    this.#wake(this.#rotas.get(lane.group)?.first);
+    this.#wake(this.#roundRobins.get(lane.group)?.first);
   }
 
   #wake(queue: Queue | undefined): void {
@@ -106,22 +106,22 @@ export class WaitingRoom {
     }
   }
 
-  /** Under a `total`, only the first lane in the rota may. The others are told here how long to wait. */
+  /** Under a `total`, only the first lane in the round robin may. The others are told here how long to wait. */
   #mayAsk(queue: Queue, pace: Pace, now: number): boolean {
     if (!pace.total) {
-      this.#leaveRota(queue);
+      this.#leaveRoundRobin(queue);
       return true;
     }
-    const delay = this.store.ledger.check(queue.lane, pace);
+    const delay = this.store.leaseTable.check(queue.lane, pace);
     if (delay?.scope === 'lane') {
       this.#receive(queue, delay);
       return false;
     }
-    const rota = this.#rotaOf(queue);
-    const ahead = rota.join(queue);
-    if (rota.first === queue) return true;
-    if (rota.earliest === undefined) rota.uninformed.add(queue);
-    else this.#hold(queue, Math.max(now, rota.earliest) + ahead * pace.total.interval);
+    const roundRobin = this.#roundRobinOf(queue);
+    const ahead = roundRobin.join(queue);
+    if (roundRobin.first === queue) return true;
+    if (roundRobin.earliest === undefined) roundRobin.uninformed.add(queue);
+    else this.#hold(queue, Math.max(now, roundRobin.earliest) + ahead * pace.total.interval);
     return false;
   }
 
@@ -139,19 +139,19 @@ export class WaitingRoom {
 
   #receive(queue: Queue, answer: Lease | Delay): void {
     const now = this.#clock.now();
-    const rota = this.#rotas.get(queue.lane.group);
+    const roundRobin = this.#roundRobins.get(queue.lane.group);
     if (answer instanceof Lease) {
       this.#grant(queue, answer, now);
-      this.#leaveRota(queue);
+      this.#leaveRoundRobin(queue);
       this.#wake(queue);
       return;
     }
-    if (answer.scope === 'group' && rota?.first === queue) {
-      rota.earliest = now + answer.atLeast;
-      for (const other of rota.uninformed) if (other !== queue) this.#wake(other);
-      rota.uninformed.clear();
+    if (answer.scope === 'group' && roundRobin?.first === queue) {
+      roundRobin.earliest = now + answer.atLeast;
+      for (const other of roundRobin.uninformed) if (other !== queue) this.#wake(other);
+      roundRobin.uninformed.clear();
     } else {
-      this.#leaveRota(queue);
+      this.#leaveRoundRobin(queue);
     }
     this.#hold(queue, now + answer.atLeast, answer.askAgain);
   }
@@ -216,21 +216,21 @@ export class WaitingRoom {
 
   #close(queue: Queue): void {
     this.#queues.delete(queue.lane.key);
-    this.#leaveRota(queue);
+    this.#leaveRoundRobin(queue);
   }
 
-  #rotaOf({ lane }: Queue): Rota {
-    const rota = this.#rotas.get(lane.group) ?? new Rota();
-    this.#rotas.set(lane.group, rota);
-    return rota;
+  #roundRobinOf({ lane }: Queue): RoundRobin {
+    const roundRobin = this.#roundRobins.get(lane.group) ?? new RoundRobin();
+    this.#roundRobins.set(lane.group, roundRobin);
+    return roundRobin;
   }
 
-  #leaveRota(queue: Queue): void {
-    const rota = this.#rotas.get(queue.lane.group);
-    if (!rota) return;
-    const wasFirst = rota.first === queue;
-    rota.leave(queue);
-    if (!rota.first) this.#rotas.delete(queue.lane.group);
-    else if (wasFirst) this.#wake(rota.first);
+  #leaveRoundRobin(queue: Queue): void {
+    const roundRobin = this.#roundRobins.get(queue.lane.group);
+    if (!roundRobin) return;
+    const wasFirst = roundRobin.first === queue;
+    roundRobin.leave(queue);
+    if (!roundRobin.first) this.#roundRobins.delete(queue.lane.group);
+    else if (wasFirst) this.#wake(roundRobin.first);
   }
 }

@@ -32,7 +32,7 @@ end
 /** Returns nothing for a grant, or else scope, atLeast and askAgain. A concurrency of 0 is no limit. */
 const take = `${COMMON}
 local replica, lease = ARGV[1], ARGV[2]
-local maxHold, memory, patience = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
+local maxHold, memory, timeLeft = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 -- How late a replica may come back and still have its place; and the bounds on asking about another's slot.
 local GRACE, SOONEST, LATEST = 250, 10, 200
 
@@ -68,8 +68,8 @@ local blocker = (lane.askAgain > 0 and lane) or (group.askAgain > 0 and group)
 local atLeast = math.max(lane.atLeast, group.atLeast)
 
 for _, budget in ipairs({ lane, group }) do
-  if blocker and (budget == lane or blocker == group) and atLeast < patience then
-    local stay = math.min(blocker.askAgain + GRACE, patience)
+  if blocker and (budget == lane or blocker == group) and atLeast < timeLeft then
+    local stay = math.min(blocker.askAgain + GRACE, timeLeft)
     redis.call('HSET', budget.state, replica, string.format('%.3f %.3f', budget.since, now + stay))
     keep(budget.state, stay)
   else

@@ -4,7 +4,7 @@ import { within } from '../deadline.ts';
 import type { Logger, Pace } from '../model.ts';
 import { type Client, Connection } from '../storage/redis-connection.ts';
 import { longestInterval } from './backoff.ts';
-import { type Account, type Delay, type Lane, type Lease, Ledger, lanesSharingSlots } from './lease-table.ts';
+import { type Delay, type Lane, type LaneState, type Lease, LeaseTable, lanesSharingSlots } from './lease-table.ts';
 import { type PaceStore, STORE_DEADLINE } from './store.ts';
 
 const FORMAT = 'v1';
@@ -15,9 +15,9 @@ const PROBE_PACE: Pace = { name: 'probe', interval: 0, maxWait: 0, maxHold: 1, m
 
 type Refusal = [scope: Delay['scope'], atLeast: number, askAgain: number];
 
-/** Budgets and verdicts in Redis or Valkey. Every lease is in the ledger too, which paces alone while the server is away. */
+/** Budgets and verdicts in Redis or Valkey. Every lease is in the lease table too, which paces alone while the server is away. */
 export class SharedStore implements PaceStore {
-  ledger = new Ledger(systemClock);
+  leaseTable = new LeaseTable(systemClock);
   readonly #prefix: string;
   readonly #connection: Connection;
   /** Leases that are asked for or in use, by name. */
@@ -39,7 +39,7 @@ export class SharedStore implements PaceStore {
     this.#startup = within(STORE_DEADLINE, this.started, undefined).then(() => {
       this.#startup = undefined;
     });
-    this.inherit(this.ledger);
+    this.inherit(this.leaseTable);
   }
 
   get healthy(): boolean {
@@ -51,15 +51,15 @@ export class SharedStore implements PaceStore {
     return this.#connection.started;
   }
 
-  take(lane: Lane, pace: Pace, patience: number): Lease | Delay | Promise<Lease | Delay> {
-    if (this.healthy) return this.ledger.check(lane, pace) ?? this.#takeShared(lane, pace, patience);
+  take(lane: Lane, pace: Pace, timeLeft: number): Lease | Delay | Promise<Lease | Delay> {
+    if (this.healthy) return this.leaseTable.check(lane, pace) ?? this.#takeShared(lane, pace, timeLeft);
     // A replica that has just started must not run ahead of the others while it connects.
-    return this.#startup?.then(() => this.take(lane, pace, patience)) ?? this.ledger.take(lane, pace);
+    return this.#startup?.then(() => this.take(lane, pace, timeLeft)) ?? this.leaseTable.take(lane, pace);
   }
 
-  inherit(ledger: Ledger): void {
-    this.ledger = ledger;
-    ledger.onSharedRelease = (lane, name) => void this.#giveBack(lane, name);
+  inherit(leaseTable: LeaseTable): void {
+    this.leaseTable = leaseTable;
+    leaseTable.onSharedRelease = (lane, name) => void this.#giveBack(lane, name);
     if (this.healthy) void this.#restore();
   }
 
@@ -73,37 +73,37 @@ export class SharedStore implements PaceStore {
     void this.#connection.send((client) => client.set(this.#prefix + key, value, 'PX', Math.ceil(lifetime)));
   }
 
-  /** Gives back every lease, since no later release could reach the server. The ledger keeps them. */
+  /** Gives back every lease, since no later release could reach the server. The lease table keeps them. */
   close(): Promise<void> {
     for (const [name, lane] of this.#live) void this.#giveBack(lane, name);
     return this.#connection.close();
   }
 
-  async #takeShared(lane: Lane, pace: Pace, patience: number): Promise<Lease | Delay> {
+  async #takeShared(lane: Lane, pace: Pace, timeLeft: number): Promise<Lease | Delay> {
     const name = randomUUID();
     this.#live.set(name, lane);
-    const answer = await this.#connection.send((client) => this.#ask(client, lane, pace, patience, name));
+    const answer = await this.#connection.send((client) => this.#ask(client, lane, pace, timeLeft, name));
     if (!answer) {
       // The server may yet grant it.
       void this.#giveBack(lane, name);
-      return this.ledger.take(lane, pace);
+      return this.leaseTable.take(lane, pace);
     }
     if (answer.reply) {
       this.#live.delete(name);
       const [scope, atLeast, askAgain] = answer.reply;
       return { scope, atLeast, askAgain };
     }
-    const lease = this.ledger.record(lane, pace);
+    const lease = this.leaseTable.record(lane, pace);
     lease.sharedAs = name;
     return lease;
   }
 
-  #ask(client: Client, lane: Lane, pace: Pace, patience: number, name: string): Promise<Refusal | null> {
+  #ask(client: Client, lane: Lane, pace: Pace, timeLeft: number, name: string): Promise<Refusal | null> {
     const limits = [pace, pace.total].flatMap((each) => [each?.concurrency ?? 0, each?.interval ?? 0]);
-    const times = [pace.maxHold, longestInterval(pace), patience];
+    const times = [pace.maxHold, longestInterval(pace), timeLeft];
     return client.takeLease(
       ...this.#keysOf(lane),
-      this.ledger.owner,
+      this.leaseTable.owner,
       name,
       ...times,
       ...limits,
@@ -131,13 +131,13 @@ export class SharedStore implements PaceStore {
 
   *#corrections(): Generator<Promise<unknown>> {
     for (const [name, lane] of [...this.#owed]) yield this.#giveBack(lane, name);
-    for (const account of this.ledger.accounts()) {
-      if (Number.isFinite(account.lastStart)) yield this.#connection.send((client) => this.#write(client, account));
+    for (const state of this.leaseTable.states()) {
+      if (Number.isFinite(state.lastStart)) yield this.#connection.send((client) => this.#write(client, state));
     }
   }
 
-  #write(client: Client, { lane, pace, lastStart, leases }: Account): Promise<unknown> {
-    const now = this.ledger.clock.now();
+  #write(client: Client, { lane, pace, lastStart, leases }: LaneState): Promise<unknown> {
+    const now = this.leaseTable.clock.now();
     const held = [...leases].flatMap((lease) => {
       lease.sharedAs ??= randomUUID();
       this.#live.set(lease.sharedAs, lane);

@@ -1,5 +1,5 @@
 import type { Pace } from '../model.ts';
-import type { Delay, Lane, Lease, Ledger } from './lease-table.ts';
+import type { Delay, Lane, Lease, LeaseTable } from './lease-table.ts';
 
 /** The longest that a store may take to answer. */
 export const STORE_DEADLINE = 400;
@@ -7,12 +7,12 @@ export const STORE_DEADLINE = 400;
 /** Keeps the budgets. The queues are the pacer's. */
 export interface PaceStore {
   /** This process's own part of the budgets. */
-  readonly ledger: Ledger;
+  readonly leaseTable: LeaseTable;
   /**
    * Takes a lease on the lane and its group at once, or says how long to wait. Never rejects.
-   * `patience` is how long the caller will go on asking, so that a shared store can keep its place among replicas.
+   * `timeLeft` is how long the caller will go on asking, so that a shared store can keep its place among replicas.
    */
-  take(lane: Lane, pace: Pace, patience: number): Lease | Delay | Promise<Lease | Delay>;
+  take(lane: Lane, pace: Pace, timeLeft: number): Lease | Delay | Promise<Lease | Delay>;
   /** Carries on from the store that this one replaces. */
-  inherit(ledger: Ledger): void;
+  inherit(leaseTable: LeaseTable): void;
 }

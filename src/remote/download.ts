@@ -30,17 +30,17 @@ export interface DownloadOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
-type Answer = Dispatcher.ResponseData;
+type Response = Dispatcher.ResponseData;
 
 /** How to reach a URL, and which redirects are safe to follow from it. */
 interface Route {
-  send(url: URL, headers: Record<string, string>, signal: AbortSignal): Promise<Answer>;
+  send(url: URL, headers: Record<string, string>, signal: AbortSignal): Promise<Response>;
   mayFollow(url: URL): boolean;
 }
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-function headerOf({ headers }: Answer, name: string): string | undefined {
+function headerOf({ headers }: Response, name: string): string | undefined {
   const value = headers[name];
   return Array.isArray(value) ? value[0] : value;
 }
@@ -55,7 +55,7 @@ function requestHeaders({ accept = '*/*', validators }: DownloadOptions): Record
   };
 }
 
-async function readBody({ body }: Answer, { maxBytes, truncate }: DownloadOptions): Promise<Buffer> {
+async function readBody({ body }: Response, { maxBytes, truncate }: DownloadOptions): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of body as AsyncIterable<Buffer>) {
@@ -63,21 +63,21 @@ async function readBody({ body }: Answer, { maxBytes, truncate }: DownloadOption
     size += chunk.length;
     if (size <= maxBytes) continue;
     if (truncate) break;
-    throw new Error(`the answer is longer than ${maxBytes} bytes`);
+    throw new Error(`the response is longer than ${maxBytes} bytes`);
   }
   return Buffer.concat(chunks, Math.min(size, maxBytes));
 }
 
 async function follow(route: Route, start: URL, options: DownloadOptions, signal: AbortSignal): Promise<Download> {
   for (let url = start, redirects = 0; ; redirects++) {
-    const answer = await route.send(url, requestHeaders(options), signal);
-    const status = answer.statusCode;
-    const validators = { etag: headerOf(answer, 'etag'), lastModified: headerOf(answer, 'last-modified') };
-    if (status < 300) return { status, body: await readBody(answer, options), validators };
+    const response = await route.send(url, requestHeaders(options), signal);
+    const status = response.statusCode;
+    const validators = { etag: headerOf(response, 'etag'), lastModified: headerOf(response, 'last-modified') };
+    if (status < 300) return { status, body: await readBody(response, options), validators };
 
     // Destroying a body that was not read reports an abort, which is what is meant here.
-    answer.body.on('error', () => {}).destroy();
-    const location = REDIRECTS.has(status) ? headerOf(answer, 'location') : undefined;
+    response.body.on('error', () => {}).destroy();
+    const location = REDIRECTS.has(status) ? headerOf(response, 'location') : undefined;
     if (location === undefined) return { status, body: Buffer.alloc(0), validators };
     if (redirects >= options.maxRedirects) throw new Error(`more than ${options.maxRedirects} redirects`);
     const next = URL.parse(location, url.href);
@@ -94,7 +94,7 @@ async function run(dispatcher: Dispatcher, route: Route, url: URL, options: Down
   });
   const cancel = (): void => stop.abort(new Error('cancelled'));
   const timer = setTimeout(
-    () => stop.abort(new Error(`no whole answer within ${options.timeout} ms`)),
+    () => stop.abort(new Error(`no whole response within ${options.timeout} ms`)),
     options.timeout,
   );
   timer.unref();

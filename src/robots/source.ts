@@ -12,7 +12,7 @@ import { Remote, type RemoteTiming } from '../remote/remote.ts';
 import { MAX_ROBOTS_BYTES } from './parser.ts';
 import { parseRobots, type Robots, type RobotsLine } from './robots.ts';
 
-export interface RobotsFinding {
+export interface RobotsResult {
   readonly answer: RobotsAnswer;
   /** In milliseconds. */
   readonly crawlDelay: number | undefined;
@@ -34,7 +34,7 @@ const FIRST_WAIT = 1000;
 const RETRY_AFTER = 10_000;
 const USABLE_HOST = /^[\w.:[\]-]{0,260}$/;
 
-/** One GET of a site's robots.txt. A byte past the limit is kept, so that the parser knows that the file goes on. */
+/** One GET of a host's robots.txt. A byte past the limit is kept, so that the parser knows that the file goes on. */
 export function downloadRobots(
   upstream: Upstream,
   host: string,
@@ -60,7 +60,7 @@ interface Parsed {
   readonly bytes: Buffer;
 }
 
-interface Site {
+interface HostCopy {
   /** The upstream or the file that the copy comes from. */
   readonly from: string;
   readonly remote: Remote<Parsed>;
@@ -68,7 +68,7 @@ interface Site {
   first: Promise<void> | undefined;
 }
 
-function find({ remote }: Site, visit: Visit, tokens: readonly string[]): RobotsFinding | undefined {
+function find({ remote }: HostCopy, visit: Visit, tokens: readonly string[]): RobotsResult | undefined {
   const reading = remote.value?.robots.readTarget(tokens, visit.target);
   if (!reading) return undefined;
   const { allowed, crawlDelay, line } = reading;
@@ -79,21 +79,21 @@ function find({ remote }: Site, visit: Visit, tokens: readonly string[]): Robots
   };
 }
 
-function awaitFirstCopy(site: Site): void {
-  site.first = within(FIRST_WAIT, Promise.resolve(site.remote.refresh()), undefined).then(() => {
-    site.first = undefined;
+function awaitFirstCopy(copy: HostCopy): void {
+  copy.first = within(FIRST_WAIT, Promise.resolve(copy.remote.refresh()), undefined).then(() => {
+    copy.first = undefined;
   });
 }
 
-/** Keeps each site's robots.txt at hand, from its origin or from `robots.file`. */
+/** Keeps each host's robots.txt at hand, from its origin or from `robots.file`. */
 export class RobotsSource {
   readonly #log: Logger;
-  readonly #sites = new LRUCache<string, Site>({
+  readonly #copies = new LRUCache<string, HostCopy>({
     max: ROBOTS_LIMITS.hosts,
     maxSize: ROBOTS_LIMITS.bytes,
-    dispose: (site) => site.remote.close(),
+    dispose: (copy) => copy.remote.close(),
   });
-  #file: Site | undefined;
+  #file: HostCopy | undefined;
   #findOrigin: ((host: string) => Upstream | undefined) | undefined;
   #timing: RemoteTiming = { refresh: 0, cooldown: 0 };
   #fetches = 0;
@@ -113,13 +113,13 @@ export class RobotsSource {
     visit: Visit,
     tokens: readonly string[],
     verified = false,
-  ): RobotsFinding | undefined | Promise<RobotsFinding | undefined> {
+  ): RobotsResult | undefined | Promise<RobotsResult | undefined> {
     if (tokens.length === 0) return undefined;
-    const site = this.#file ?? this.#siteOf(visit.host, verified);
-    if (!site) return undefined;
-    if (site.first) return site.first.then(() => find(site, visit, tokens));
-    if (this.#fetches < ROBOTS_LIMITS.fetchesAtOnce) void site.remote.refreshIfDue();
-    return find(site, visit, tokens);
+    const copy = this.#file ?? this.#copyOf(visit.host, verified);
+    if (!copy) return undefined;
+    if (copy.first) return copy.first.then(() => find(copy, visit, tokens));
+    if (this.#fetches < ROBOTS_LIMITS.fetchesAtOnce) void copy.remote.refreshIfDue();
+    return find(copy, visit, tokens);
   }
 
   /** Copies from origins stay. `robots.file` is read anew, and its last good copy outlasts a failure. */
@@ -131,8 +131,8 @@ export class RobotsSource {
     const kept = old?.from === file ? old?.remote.value : undefined;
     this.#file = mode === 'off' || file === undefined ? undefined : this.#openFile(file, kept);
     this.#findOrigin = mode === 'off' || this.#file ? undefined : siteFinder(policy.hosts, policy.upstream);
-    if (!this.#findOrigin) this.#sites.clear();
-    for (const site of this.#sites.values()) site.remote.timing = this.#timing;
+    if (!this.#findOrigin) this.#copies.clear();
+    for (const copy of this.#copies.values()) copy.remote.timing = this.#timing;
     if (this.#findOrigin && !hasSite(policy)) {
       this.#log.warn({}, 'robots.mode has no effect: there is no upstream to ask for robots.txt, so set robots.file');
     }
@@ -141,19 +141,19 @@ export class RobotsSource {
   close(): void {
     this.#file?.remote.close();
     this.#findOrigin = undefined;
-    this.#sites.clear();
+    this.#copies.clear();
   }
 
-  #siteOf(host: string, verified: boolean): Site | undefined {
+  #copyOf(host: string, verified: boolean): HostCopy | undefined {
     const upstream = this.#findOrigin?.(host);
     if (!upstream) return undefined;
     // Kept by the Host as sent: what the origin answers to one spelling must not stand for another.
-    const known = this.#sites.get(host);
+    const known = this.#copies.get(host);
     if (known?.from === upstream.text) return known;
     if (!USABLE_HOST.test(host) || !this.#mayAddHost(verified)) return undefined;
-    const site = this.#openOrigin(upstream, host);
-    this.#sites.set(host, site, { size: 1 });
-    return site;
+    const copy = this.#openOrigin(upstream, host);
+    this.#copies.set(host, copy, { size: 1 });
+    return copy;
   }
 
   #mayAddHost(verified: boolean): boolean {
@@ -164,7 +164,7 @@ export class RobotsSource {
     return this.#fetches < ROBOTS_LIMITS.fetchesAtOnce / 2 && this.#newHosts++ < ROBOTS_LIMITS.newHostsPerMinute;
   }
 
-  #openOrigin(upstream: Upstream, host: string): Site {
+  #openOrigin(upstream: Upstream, host: string): HostCopy {
     const remote: Remote<Parsed> = new Remote<Parsed>(
       {
         fetch: (validators, signal) => {
@@ -177,27 +177,27 @@ export class RobotsSource {
       },
       this.#timing,
     );
-    const site: Site = { from: upstream.text, remote, first: undefined };
-    awaitFirstCopy(site);
-    return site;
+    const copy: HostCopy = { from: upstream.text, remote, first: undefined };
+    awaitFirstCopy(copy);
+    return copy;
   }
 
   /** Many origins give every host the same file, and parsed it is several times its size. So equal files share a copy. */
   #parseAnswer(download: Download): Parsed {
     const { status, body } = download;
     const twin =
-      status === 200 ? [...this.#sites.values()].find(({ remote }) => remote.value?.bytes.equals(body)) : undefined;
+      status === 200 ? [...this.#copies.values()].find(({ remote }) => remote.value?.bytes.equals(body)) : undefined;
     return twin?.remote.value ?? { robots: robotsOf(download), bytes: body };
   }
 
   /** lru-cache weighs an entry again only when its value is another object. */
   #resize(host: string, remote: Remote<Parsed>, bytes: number): void {
-    const site = this.#sites.peek(host);
-    if (site?.remote !== remote) return;
-    this.#sites.set(host, { ...site, first: undefined }, { size: bytes + 1, noDisposeOnSet: true });
+    const copy = this.#copies.peek(host);
+    if (copy?.remote !== remote) return;
+    this.#copies.set(host, { ...copy, first: undefined }, { size: bytes + 1, noDisposeOnSet: true });
   }
 
-  #openFile(file: string, kept: Parsed | undefined): Site {
+  #openFile(file: string, kept: Parsed | undefined): HostCopy {
     const remote: Remote<Parsed> = new Remote<Parsed>(
       {
         fetch: async () => ({ status: 200, body: await readRobotsBytes(file), validators: {} }),
@@ -207,10 +207,10 @@ export class RobotsSource {
       this.#timing,
       kept && { value: kept, validators: {}, confirmedAt: -Infinity },
     );
-    const site: Site = { from: file, remote, first: undefined };
-    awaitFirstCopy(site);
+    const copy: HostCopy = { from: file, remote, first: undefined };
+    awaitFirstCopy(copy);
     remote.keepFresh();
-    return site;
+    return copy;
   }
 
   #parseFile(file: string, bytes: Buffer): Parsed {

@@ -3,7 +3,7 @@ import type { When } from '../config/rule-schema.ts';
 import { RangeSet } from '../net/ranges.ts';
 import type { Subject } from './match-context.ts';
 import { anyOf, Pattern } from './pattern.ts';
-import { foldCase, PATH, QUERY, type Spellings, type Syntax } from './url-variants.ts';
+import { foldCase, PATH, QUERY, type Syntax, type UrlVariants } from './url-variants.ts';
 
 /** Yes, no, or maybe. A maybe is the sum of its doubts, so that `|` is "and". */
 export type Truth = number;
@@ -55,7 +55,7 @@ function spelled(
   key: string,
   sources: readonly string[],
   syntax: Syntax,
-  read: (subject: Subject) => Spellings | undefined,
+  read: (subject: Subject) => UrlVariants | undefined,
 ): Condition {
   const written = sources.map((source) => Pattern.parse(toBytes(source)).map(syntax.normalise));
   const decoded = [...new Set([...written, ...written.map((pattern) => pattern.map(syntax.decode))])];

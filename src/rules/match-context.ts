@@ -3,7 +3,7 @@ import type { Identity, Reason, RobotsAnswer, Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
 import { hostName, hostPatterns } from '../net/hosts.ts';
 import { originForm } from '../net/target.ts';
-import { PATH, QUERY, QUERY_IN_FRAGMENT, Spellings } from './url-variants.ts';
+import { PATH, QUERY, QUERY_IN_FRAGMENT, UrlVariants } from './url-variants.ts';
 
 /** All that the rules may ask about a visit. */
 export interface Facts {
@@ -25,30 +25,30 @@ let lastHost = { authority: '', patterns: hostPatterns('') };
 /** The facts, and what is worked out from them: at most once, and only if a rule asks. */
 export class Subject {
   readonly facts: Facts;
-  #path: Spellings | undefined;
-  #query: Spellings | undefined;
+  #path: UrlVariants | undefined;
+  #query: UrlVariants | undefined;
   #userAgent: string | undefined;
 
   constructor(facts: Facts) {
     this.facts = facts;
   }
 
-  get path(): Spellings {
+  get path(): UrlVariants {
     if (this.#path) return this.#path;
     const target = originForm(this.facts.visit.target);
     const mark = target.indexOf('?');
-    this.#path = new Spellings(mark < 0 ? target : target.slice(0, mark), PATH);
+    this.#path = new UrlVariants(mark < 0 ? target : target.slice(0, mark), PATH);
     return this.#path;
   }
 
   /** Undefined if the target has no `?`. */
-  get query(): Spellings | undefined {
+  get query(): UrlVariants | undefined {
     if (this.#query) return this.#query;
     const { target } = this.facts.visit;
     const mark = target.indexOf('?');
     if (mark < 0) return undefined;
     const inFragment = target.lastIndexOf('#', mark) >= 0;
-    this.#query = new Spellings(target.slice(mark + 1), inFragment ? QUERY_IN_FRAGMENT : QUERY);
+    this.#query = new UrlVariants(target.slice(mark + 1), inFragment ? QUERY_IN_FRAGMENT : QUERY);
     return this.#query;
   }
 

@@ -4,12 +4,12 @@ import { floorIndex, type Range } from '../net/ranges.ts';
 import { type Condition, HEADER_KEY } from './conditions.ts';
 import { GRAM, LiteralIndex } from './literal-index.ts';
 import type { Subject } from './match-context.ts';
-import type { Spellings } from './url-variants.ts';
+import type { UrlVariants } from './url-variants.ts';
 
 /** Adds the positions of the rules that a visit may match. */
 type Finder = (subject: Subject, found: number[]) => void;
 type Value = Range['first'];
-type Entry<Key> = readonly [key: Key, position: number];
+type Filed<Key> = readonly [key: Key, position: number];
 
 export interface Indexable {
   readonly conditions: readonly Condition[];
@@ -22,7 +22,7 @@ function append<T>(lists: Map<string, T[]>, key: string, item: T): void {
   else lists.set(key, [item]);
 }
 
-function byValue(entries: Entry<string>[], read: (subject: Subject) => readonly string[] | string | undefined): Finder {
+function byValue(entries: Filed<string>[], read: (subject: Subject) => readonly string[] | string | undefined): Finder {
   const positions = new Map<string, number[]>();
   for (const [value, position] of entries) append(positions, value, position);
   const collect = (value: string, found: number[]): void => {
@@ -36,7 +36,7 @@ function byValue(entries: Entry<string>[], read: (subject: Subject) => readonly 
   };
 }
 
-function byText(entries: Entry<string>[], read: (subject: Subject) => string | undefined): Finder {
+function byText(entries: Filed<string>[], read: (subject: Subject) => string | undefined): Finder {
   const index = new LiteralIndex(entries);
   return (subject, found) => {
     const text = read(subject);
@@ -44,7 +44,7 @@ function byText(entries: Entry<string>[], read: (subject: Subject) => string | u
   };
 }
 
-function bySpelling(entries: Entry<string>[], read: (subject: Subject) => Spellings | undefined): Finder {
+function bySpelling(entries: Filed<string>[], read: (subject: Subject) => UrlVariants | undefined): Finder {
   const index = new LiteralIndex(entries);
   const foreign = entries.some(([literal]) => !isAscii(literal));
   return (subject, found) => {
@@ -58,7 +58,7 @@ function bySpelling(entries: Entry<string>[], read: (subject: Subject) => Spelli
 }
 
 /** CIDR ranges nest or lie apart. So those around an address are the last that starts at or before it, and its parents. */
-function byRange(entries: Entry<Range>[], family: 'number' | 'bigint'): Finder {
+function byRange(entries: Filed<Range>[], family: 'number' | 'bigint'): Finder {
   const sorted = entries
     .filter(([range]) => typeof range.first === family)
     .sort(([a], [b]) => (a.first < b.first ? -1 : a.first > b.first ? 1 : a.prefix - b.prefix));
@@ -85,7 +85,7 @@ function byRange(entries: Entry<Range>[], family: 'number' | 'bigint'): Finder {
 }
 
 /** Every key of `when` has a finder, so that a new condition cannot leave its rules unfound. */
-const FINDERS: Readonly<Record<Exclude<keyof When, 'ip' | 'headers' | 'not'>, (entries: Entry<string>[]) => Finder>> = {
+const FINDERS: Readonly<Record<Exclude<keyof When, 'ip' | 'headers' | 'not'>, (entries: Filed<string>[]) => Finder>> = {
   crawler: (entries) => byValue(entries, ({ facts }) => facts.claim?.id),
   kind: (entries) => byValue(entries, ({ facts }) => facts.claim?.kind),
   robots: (entries) => byValue(entries, ({ facts }) => facts.robots),
@@ -101,7 +101,7 @@ const FINDERS: Readonly<Record<Exclude<keyof When, 'ip' | 'headers' | 'not'>, (e
     ),
 };
 
-function finderFor(key: string, entries: Entry<string>[]): Finder {
+function finderFor(key: string, entries: Filed<string>[]): Finder {
   if (!key.startsWith(HEADER_KEY)) return FINDERS[key as keyof typeof FINDERS](entries);
   const name = key.slice(HEADER_KEY.length);
   return byText(entries, ({ facts }) => facts.visit.header(name));
@@ -126,8 +126,8 @@ export class RuleIndex {
 
   constructor(rules: readonly Indexable[]) {
     const chooseKey = keyChooser(rules);
-    const texts = new Map<string, Entry<string>[]>();
-    const ranges: Entry<Range>[] = [];
+    const texts = new Map<string, Filed<string>[]>();
+    const ranges: Filed<Range>[] = [];
     for (const [position, rule] of rules.entries()) {
       const condition = chooseKey(rule);
       if (!condition) this.#unfiled.push(position);

@@ -92,10 +92,11 @@ export class Rules {
     const ruling = this.#conclude(facts, search, trace);
     if (ruling.pace) return this.#fitPace(ruling, ruling.pace, facts, trace);
     if (ruling.action !== 'deny' && ruling.action !== 'tarpit') return ruling;
-    if (!REASONS[facts.reason].passing || search.final?.namesIdentity) return ruling;
+    if (!REASONS[facts.reason].transient || search.final?.namesIdentity) return ruling;
     const verified: Facts = { ...facts, identity: 'verified' };
     if (isRefusal(this.#conclude(verified, this.#search(verified)).action)) return ruling;
-    const why = 'it defers in place of refusing: the check failed for a passing cause, and the real crawler would pass';
+    const why =
+      'it defers in place of refusing: the check failed for a transient cause, and the real crawler would pass';
     trace?.push({ rule: ruling.rule, outcome: 'matched', why });
     return refusal(ruling.rule, 'defer');
   }

@@ -110,7 +110,7 @@ function readingsOf(text: string, syntax: Syntax): string[] | undefined {
 }
 
 /** A path or a query, in every way that it may be read. */
-export class Spellings {
+export class UrlVariants {
   /** As sent comes first. Undefined if there are too many. */
   readonly readings: readonly string[] | undefined;
   #lowerCase: string[] | undefined;

@@ -7,11 +7,11 @@ import { headText } from '../proxy/header-names.ts';
 const LINGER = 2000;
 
 /** What the gate is waiting for the client to do. */
-type Duty = 'nothing' | 'read' | 'send-body' | 'send-request' | 'stop-sending' | 'leave';
+type WaitingFor = 'nothing' | 'read' | 'send-body' | 'send-request' | 'stop-sending' | 'leave';
 
 type OnRefusal = (status: number, cause: string, peer: string | undefined) => void;
 
-export interface Patience {
+export interface Timeouts {
   readonly idle: number;
   /** 0: no limit. */
   readonly client: number;
@@ -26,7 +26,7 @@ export class Connection {
   readonly #socket: Socket;
   readonly #onRefusal: OnRefusal;
   #refused = false;
-  #duty: Duty = 'nothing';
+  #waitingFor: WaitingFor = 'nothing';
   #progress = 0;
   #since = 0;
 
@@ -36,25 +36,30 @@ export class Connection {
   }
 
   /** Ends the connection if its client has made no progress for too long. */
-  check(now: number, { idle, client }: Patience): void {
+  check(now: number, { idle, client }: Timeouts): void {
     const socket = this.#socket;
-    const duty = this.#presentDuty();
+    const waitingFor = this.#presentWait();
     let progress = 0;
-    if (duty === 'read') progress = socket.bytesWritten - socket.writableLength;
-    else if (duty === 'send-body' || duty === 'send-request') progress = socket.bytesRead;
-    if (duty === 'nothing' || duty !== this.#duty || progress !== this.#progress) {
-      this.#duty = duty;
+    if (waitingFor === 'read') progress = socket.bytesWritten - socket.writableLength;
+    else if (waitingFor === 'send-body' || waitingFor === 'send-request') progress = socket.bytesRead;
+    if (waitingFor === 'nothing' || waitingFor !== this.#waitingFor || progress !== this.#progress) {
+      this.#waitingFor = waitingFor;
       this.#progress = progress;
       this.#since = now;
       return;
     }
-    const limit = duty === 'leave' ? Math.min(LINGER, idle) : duty === 'read' || duty === 'send-body' ? client : idle;
+    const limit =
+      waitingFor === 'leave'
+        ? Math.min(LINGER, idle)
+        : waitingFor === 'read' || waitingFor === 'send-body'
+          ? client
+          : idle;
     if (limit === 0 || now - this.#since < limit) return;
-    if (duty === 'send-body') this.refuse(408, 'The request body did not arrive in time.\n', 'body-timeout');
+    if (waitingFor === 'send-body') this.refuse(408, 'The request body did not arrive in time.\n', 'body-timeout');
     else socket.destroy();
   }
 
-  #presentDuty(): Duty {
+  #presentWait(): WaitingFor {
     const { response } = this;
     if (this.#socket.writableLength > 0) return 'read';
     if (this.#socket.writableEnded) return 'leave';

@@ -10,7 +10,7 @@ import { ownBodiesOf } from '../proxy/spent-chunks.ts';
 import { declineUpgrade, isWebSocket, upgradeResponse } from '../proxy/upgrade.ts';
 import { bind } from './bind.ts';
 import { readCertificate } from './certificate.ts';
-import { Connection, type Patience } from './connection.ts';
+import { Connection, type Timeouts } from './connection.ts';
 
 export interface Handlers {
   /** Gets each sound request. */
@@ -136,13 +136,13 @@ export class Listener {
     });
   }
 
-  #watch(patience: Patience): void {
+  #watch(timeouts: Timeouts): void {
     const check = (): void => {
       const now = performance.now();
-      for (const connection of this.#connections.values()) connection.check(now, patience);
+      for (const connection of this.#connections.values()) connection.check(now, timeouts);
     };
     clearInterval(this.#timer);
-    this.#timer = setInterval(check, Math.max(DRAIN_TICK, tickFor(patience.idle, patience.client))).unref();
+    this.#timer = setInterval(check, Math.max(DRAIN_TICK, tickFor(timeouts.idle, timeouts.client))).unref();
   }
 
   #track(socket: Socket): void {

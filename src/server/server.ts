@@ -31,7 +31,7 @@ export function assertServable(policy: Policy): void {
 }
 
 /** The standalone gate: its listener, its admin listener, and their life together. */
-export class Site {
+export class GateServer {
   readonly gate: Gate;
   readonly droppedLogLines: () => number;
   url = '';
@@ -43,9 +43,9 @@ export class Site {
   #admin: { close(): Promise<void> } | undefined;
   #closing: Promise<void> | undefined;
 
-  static async start(policy: Policy, log: Logger, droppedLogLines: () => number = () => 0): Promise<Site> {
+  static async start(policy: Policy, log: Logger, droppedLogLines: () => number = () => 0): Promise<GateServer> {
     assertServable(policy);
-    const site = new Site(policy, log, droppedLogLines);
+    const site = new GateServer(policy, log, droppedLogLines);
     try {
       site.url = await site.#listener.listen();
       if (policy.admin.listen) {

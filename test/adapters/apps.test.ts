@@ -30,8 +30,8 @@ const APPS = {
       if (wss) app.server.on('upgrade', wss);
     };
     const before = (app) => first && app.addHook('onRequest', (request, _, done) => first(request.raw, done));
-    const door = await startFastify(config, setUp, { trustProxy, before, forceCloseConnections: 'idle' });
-    return { ...door, close: () => door.app.close() };
+    const adapter = await startFastify(config, setUp, { trustProxy, before, forceCloseConnections: 'idle' });
+    return { ...adapter, close: () => adapter.app.close() };
   },
   ...Object.fromEntries(
     Object.entries(EXPRESSES).map(([name, express]) => [
@@ -57,8 +57,8 @@ const ONE_AT_A_TIME = { paces: { polite: { interval: '0s', maxWait: '1m' } } };
 
 describe.each(Object.entries(APPS))('%s', (_, startApp) => {
   const start = async (policy = {}, handler = ok, options = {}) => {
-    const door = await startApp(offline(await startDns(), policy), handler, options);
-    return { ...door, visit: (userAgent, from, rest) => send(door.url, { userAgent, from, ...rest }) };
+    const adapter = await startApp(offline(await startDns(), policy), handler, options);
+    return { ...adapter, visit: (userAgent, from, rest) => send(adapter.url, { userAgent, from, ...rest }) };
   };
 
   it('gives handlers the verdict, and leaves request.ip alone', async () => {

@@ -74,15 +74,15 @@ const asFetchHandler = (serve) => (request) =>
     serve(Object.assign(Readable.from(request.body ?? []), incoming), body);
   });
 
-export const DOORS = {
+export const ADAPTERS = {
   async Fastify(config, handler) {
     const origin = siteOf(handler);
-    const door = await startFastify(config, (app) => {
+    const adapter = await startFastify(config, (app) => {
       app.removeAllContentTypeParsers();
       app.addContentTypeParser('*', (_request, _body, done) => done());
       app.all('/*', (request, reply) => origin.serve(request.raw, reply.hijack().raw));
     });
-    return { ...door, origin };
+    return { ...adapter, origin };
   },
   'Express 4': withMiddleware((gate, serve) => express4().disable('x-powered-by').use(gate, serve)),
   'Express 5': withMiddleware((gate, serve) => express5().disable('x-powered-by').use(gate, serve)),

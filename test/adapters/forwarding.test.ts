@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
 import { forwardingCases } from '../proxy/cases.ts';
-import { DOORS, EXPRESSES, startFastify } from './apps.ts';
+import { ADAPTERS, EXPRESSES, startFastify } from './apps.ts';
 
 // What these cases cover beyond the difference is in fastify-forwarding.test.ts.
 describe('Fastify', () =>
@@ -10,4 +10,4 @@ describe('Fastify', () =>
     "marks the answer of a rule's own upstream private": 'a reply has its names in lower case',
   }));
 
-describe.each(Object.keys(EXPRESSES))('%s', (name) => forwardingCases((policy) => DOORS[name](policy)));
+describe.each(Object.keys(EXPRESSES))('%s', (name) => forwardingCases((policy) => ADAPTERS[name](policy)));

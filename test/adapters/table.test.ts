@@ -1,15 +1,15 @@
 import { describe } from 'vitest';
 import { startGate } from '../support/site.ts';
-import { DOORS } from './apps.ts';
-import { doorCases, FEATURES } from './table.ts';
+import { ADAPTERS } from './apps.ts';
+import { adapterCases, FEATURES } from './table.ts';
 
-const { createGate, ...apps } = DOORS;
+const { createGate, ...apps } = ADAPTERS;
 
 describe('the server', () =>
-  doorCases((policy, handler) => startGate(policy, { handler, dns: { address: policy.dns.servers[0] } })));
-describe.each(Object.entries(apps))('%s', (_, start) => doorCases(start));
+  adapterCases((policy, handler) => startGate(policy, { handler, dns: { address: policy.dns.servers[0] } })));
+describe.each(Object.entries(apps))('%s', (_, start) => adapterCases(start));
 describe('createGate', () =>
-  doorCases(
+  adapterCases(
     createGate,
     FEATURES.filter((feature) => feature !== 'ruleUpstream' && feature !== 'rawRequest'),
   ));

@@ -26,11 +26,11 @@ export const FEATURES = ['ends', 'tarpit', 'ruleUpstream', 'backoff', 'text', 'r
 export type Feature = (typeof FEATURES)[number];
 
 /**
- * Starts a front door on loopback, until the test ends, before a site that answers with `handler` (a node:http
+ * Starts an adapter on loopback, until the test ends, before a site that answers with `handler` (a node:http
  * listener; "ok" if undefined). The policy has no upstream, and believes X-Forwarded-For from loopback. `origin.seen`
  * lists the `method`, `url` and `headers` that the site got, and `log` is a recordingLog().
  */
-export type StartDoor = (policy: object, handler) => Promise<{ url: string; log; origin: { seen: object[] } }>;
+export type StartAdapter = (policy: object, handler) => Promise<{ url: string; log; origin: { seen: object[] } }>;
 
 const GPTBOT = 'Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; GPTBot/1.2; +https://openai.com/gptbot)';
 const polite = (pace) => ({ paces: { polite: pace } });
@@ -397,12 +397,12 @@ export const CASES: Record<string, [Feature[], (open) => Promise<void>]> = {
   ],
 };
 
-/** Declares the cases that a front door with these features must pass. */
-export function doorCases(start: StartDoor, features: readonly Feature[] = FEATURES) {
+/** Declares the cases that an adapter with these features must pass. */
+export function adapterCases(start: StartAdapter, features: readonly Feature[] = FEATURES) {
   const open = async (policy = {}, handler = undefined) => {
     const dns = await startDns();
-    const door = await start(offline(dns, policy), handler);
-    return { ...door, dns, visit: (userAgent, from, options) => send(door.url, { userAgent, from, ...options }) };
+    const adapter = await start(offline(dns, policy), handler);
+    return { ...adapter, dns, visit: (userAgent, from, options) => send(adapter.url, { userAgent, from, ...options }) };
   };
 
   it.each(Object.entries(SINGLE))('%s', async (_, [{ policy, ...request }, status, identity, crawler]) => {

@@ -1,5 +1,5 @@
 import { beforeEach, expect, it } from 'vitest';
-import { doorCases } from '../adapters/table.ts';
+import { adapterCases } from '../adapters/table.ts';
 import { describeWithPrograms } from '../support/needs.ts';
 import { PROXIES, startAsking } from '../support/proxies.ts';
 import { BAIDU, REAL_BAIDU } from '../support/site.ts';
@@ -7,7 +7,7 @@ import { BAIDU, REAL_BAIDU } from '../support/site.ts';
 for (const proxy of PROXIES) {
   describeWithPrograms([proxy.kind], `forward-auth in ${proxy.name}`, () => {
     const start = (policy, handler) => startAsking(proxy, policy, { handler, dns: { address: policy.dns.servers[0] } });
-    doorCases(start, ['text']);
+    adapterCases(start, ['text']);
     if (proxy.kind !== 'traefik') return;
 
     // Traefik rewrites targets with or without the gate. What matters is that the gate judges what the site gets.

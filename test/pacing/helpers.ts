@@ -40,7 +40,8 @@ export class FakeClock implements Clock {
 /** Answers as a store over a network does: later. */
 export function laggingStore(clock: Clock, lag: number): PaceStore {
   const store: PaceStore = new MemoryStore(clock);
-  store.take = (lane, pace) => new Promise((resolve) => clock.after(lag, () => resolve(store.ledger.take(lane, pace))));
+  store.take = (lane, pace) =>
+    new Promise((resolve) => clock.after(lag, () => resolve(store.leaseTable.take(lane, pace))));
   return store;
 }
 

@@ -119,7 +119,7 @@ it('keeps nobody waiting whom the budgets would let start', () => {
         Object.assign(visits[step.leave % visits.length], { left: true }).release();
       }
       for (const { machine } of visits.filter(({ result, left }) => !result && !left)) {
-        expect(store.ledger.check(laneOf(machine), pace)).toBeDefined();
+        expect(store.leaseTable.check(laneOf(machine), pace)).toBeDefined();
       }
     }
   });

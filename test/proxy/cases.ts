@@ -6,22 +6,22 @@ import { FAULT_CASES } from './cases/faults.ts';
 import { REQUEST_CASES } from './cases/requests.ts';
 import { UPGRADE_CASES } from './cases/upgrades.ts';
 
-/** Starts a front door with the policy, on loopback, until the test ends. `log` is a recordingLog(). */
-export type StartDoor = (policy: object) => Promise<{ url: string; log: { lines: object[] } }>;
+/** Starts an adapter with the policy, on loopback, until the test ends. `log` is a recordingLog(). */
+export type StartAdapter = (policy: object) => Promise<{ url: string; log: { lines: object[] } }>;
 
 export const CASES = { requests: REQUEST_CASES, answers: ANSWER_CASES, faults: FAULT_CASES, upgrades: UPGRADE_CASES };
 
-/** Declares what every front door that forwards must do. `except` maps the title of a case to why this door differs. */
-export function forwardingCases(start: StartDoor, except: Record<string, string> = {}) {
+/** Declares what every adapter that forwards must do. `except` maps the title of a case to why this adapter differs. */
+export function forwardingCases(start: StartAdapter, except: Record<string, string> = {}) {
   const front = async (origin, policy = {}) => ({
     ...(await start(offline(await startDns(), { upstream: origin.url, ...policy }))),
     origin,
   });
   const tools = {
     front,
-    /** The door before an origin that says raw bytes. */
+    /** The adapter before an origin that says raw bytes. */
     raw: async (reply, policy) => front(await rawOrigin(reply), policy),
-    /** The door before a node:http origin. */
+    /** The adapter before a node:http origin. */
     site: async (handler, policy) => front(await startOrigin(handler), policy),
   };
   const titles = Object.values(CASES).flatMap(Object.keys);

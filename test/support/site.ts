@@ -8,7 +8,7 @@ import { onTestFinished, vi } from 'vitest';
 import { CLI } from '../../bench/support/programs.ts';
 import { DnsServer } from '../../examples/demo/dns-server.ts';
 import { loadPolicy } from '../../src/config/load.ts';
-import { Site } from '../../src/server/server.ts';
+import { GateServer } from '../../src/server/server.ts';
 
 /** Everything that is started here is stopped when its test ends. */
 
@@ -67,7 +67,7 @@ export async function startGate(policy = {}, { dns: givenDns, handler } = {}) {
   const origin = await startOrigin(handler);
   const log = recordingLog();
   const load = (each) => loadPolicy(offline(dns, each.forwardAuth ? each : { upstream: origin.url, ...each }));
-  const site = await Site.start(load({ ...policy, timeouts: { drain: '1s', ...policy.timeouts } }), log);
+  const site = await GateServer.start(load({ ...policy, timeouts: { drain: '1s', ...policy.timeouts } }), log);
   onTestFinished(() => site.close());
   return {
     site,

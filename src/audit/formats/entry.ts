@@ -6,7 +6,7 @@ const SPACE = 32;
 const SLASH = 47;
 
 /** One request, as a log tells of it. Text has one character per byte. */
-export interface Entry {
+export interface LogEntry {
   /** Epoch milliseconds. */
   readonly time: number;
   /** Undefined for a Unix socket. */
@@ -40,7 +40,7 @@ export const FLAWS = [
 export type Flaw = (typeof FLAWS)[number];
 
 /** `other` is a line that belongs in a log but is no request: a blank, a comment, a server's own message. */
-export type Reading = Entry | Flaw | 'other';
+export type Reading = LogEntry | Flaw | 'other';
 
 /** Returns the address with no port, undefined for a Unix socket, and false for anything else. */
 export function readPeer(text: string): string | undefined | false {
@@ -60,7 +60,7 @@ function endOfTarget(request: string): number {
 }
 
 /** A request line that is not HTTP has no method. A target in absolute form brings its own host. */
-export function splitRequest(request: string, host: string): Pick<Entry, 'method' | 'host' | 'target'> {
+export function splitRequest(request: string, host: string): Pick<LogEntry, 'method' | 'host' | 'target'> {
   const space = request.indexOf(' ');
   if (space < 0) return { method: '', host, target: '/' };
   const method = request.slice(0, space);

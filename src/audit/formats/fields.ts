@@ -1,4 +1,4 @@
-import { blankIfDash, type Entry, type Reading, readPeer, splitRequest } from './entry.ts';
+import { blankIfDash, type LogEntry, type Reading, readPeer, splitRequest } from './entry.ts';
 import { readTime } from './times.ts';
 
 /** A line's values by name. */
@@ -48,7 +48,7 @@ function amount(value: unknown): number {
   return number > 0 && number <= Number.MAX_SAFE_INTEGER ? number : 0;
 }
 
-function requestOf(fields: Fields): Pick<Entry, 'method' | 'host' | 'target'> {
+function requestOf(fields: Fields): Pick<LogEntry, 'method' | 'host' | 'target'> {
   const host = first(fields, NAMES.host) ?? '';
   if (typeof fields.request === 'string' && fields.request.includes(' ')) return splitRequest(fields.request, host);
   const path = first(fields, NAMES.path) || '/';
@@ -64,7 +64,7 @@ function userAgentOf(fields: Fields): string | undefined {
 }
 
 /** Makes an entry of any format whose values have names. */
-export function readFields(fields: Fields, header?: Entry['header']): Reading {
+export function readFields(fields: Fields, header?: LogEntry['header']): Reading {
   const address = first(fields, NAMES.peer);
   if (address === undefined) return 'unknown-format';
   const peer = readPeer(address);

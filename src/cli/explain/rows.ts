@@ -1,6 +1,6 @@
 import { fromBytes } from '../../bytes.ts';
 import { formatDuration } from '../../config/values.ts';
-import type { Account } from '../../explain/explanation.ts';
+import type { Explanation } from '../../explain/explanation.ts';
 import { BROKEN_RESOLVER, RESOLVER_FIX } from '../../explain/proofs.ts';
 import { FIXES } from '../../identity/deployment-hints.ts';
 import { type Pace, REASONS } from '../../model.ts';
@@ -22,20 +22,20 @@ function describePace({ name, concurrency, interval, total, maxWait }: Pace): st
   return `"${name}": ${limits.filter(Boolean).join(', ')}`;
 }
 
-function describeClaim({ claim, decision }: Account): string {
+function describeClaim({ claim, decision }: Explanation): string {
   if (!claim) return 'none';
   const by = decision.reason === 'signed' ? 'its signature' : `"${claim.token}" in the User-Agent`;
   return printable(`${claim.crawler.name} (${claim.crawler.id}), by ${by}`);
 }
 
-function describeRobots({ robots }: Account): string {
+function describeRobots({ robots }: Explanation): string {
   if (typeof robots === 'string') return robots;
   const { answer, line, crawlDelay } = robots;
   const cause = line ? ` by line ${line.number}, "${line.text}"` : ': no line matches';
   return `${answer}${cause}${crawlDelay ? `; Crawl-delay is ${formatDuration(crawlDelay)}` : ''}`;
 }
 
-function describeAction({ decision, refusal, upstream, misdirected, observing, letIn }: Account): string {
+function describeAction({ decision, refusal, upstream, misdirected, observing, letIn }: Explanation): string {
   const { action, pace, rule } = decision;
   const parts = [`, by rule ${rule}`];
   if (pace) parts.push(`; pace ${describePace(pace)}`);
@@ -46,7 +46,7 @@ function describeAction({ decision, refusal, upstream, misdirected, observing, l
   return paint(letIn ? 'green' : 'red', action) + printable(parts.join(''));
 }
 
-function evidenceRows({ claim, client, lookup, lists, decision }: Account): Row[] {
+function evidenceRows({ claim, client, lookup, lists, decision }: Explanation): Row[] {
   if (!claim || !client.address) return [];
   const rows = listRows(lists, claim.crawler);
   const { domains } = claim.crawler;
@@ -56,20 +56,20 @@ function evidenceRows({ claim, client, lookup, lists, decision }: Account): Row[
 }
 
 /** The steps of the pipeline, in its order. */
-export function rowsOf(account: Account): Row[] {
-  const { visit, client, trust, rules, decision } = account;
+export function rowsOf(explanation: Explanation): Row[] {
+  const { visit, client, trust, rules, decision } = explanation;
   const { identity, reason } = decision;
   const fix = { ...FIXES, ...RESOLVER_FIXES }[reason];
   return [
     ['Request', shown(`${visit.method} ${visit.host}${visit.target}`)],
     ['User-Agent', shown(visit.userAgent) || 'none'],
     ['Client', `${client.address?.text ?? 'unknown'} (${shown(trust)})`],
-    ['Claim', describeClaim(account)],
-    ...evidenceRows(account),
+    ['Claim', describeClaim(explanation)],
+    ...evidenceRows(explanation),
     ['Identity', `${paint(IDENTITY_STYLES[identity], identity)}: ${REASONS[reason].text} (${reason})`],
     ...(fix ? [['Fix', fix] as const] : []),
-    ['robots.txt', printable(describeRobots(account))],
+    ['robots.txt', printable(describeRobots(explanation))],
     ...rules.map(({ rule, outcome, why }): Row => ['Rule', printable(`${rule}: ${outcome.replace('-', ' ')}; ${why}`)]),
-    ['Action', describeAction(account)],
+    ['Action', describeAction(explanation)],
   ];
 }

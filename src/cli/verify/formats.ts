@@ -1,5 +1,5 @@
 import { dnsChain } from '../../explain/proofs.ts';
-import type { Answer } from '../../explain/verifier.ts';
+import type { Verification } from '../../explain/verifier.ts';
 import { REASONS } from '../../model.ts';
 import { printable } from '../../text.ts';
 import { dnsRows, formatRows, listRows, type Row } from '../rows.ts';
@@ -10,23 +10,23 @@ const VERDICT_WIDTH = 14;
 const CRAWLER_WIDTH = 19;
 
 /** An address that points to no crawler has claimed nothing, so it is not called spoofed. */
-export function verdictOf({ reason, claim }: Answer): string {
+export function verdictOf({ reason, claim }: Verification): string {
   const { identity } = REASONS[reason];
   return identity === 'spoofed' && !claim ? NO_CRAWLER : identity;
 }
 
-function painted(answer: Answer, width = 0): string {
-  return paint(IDENTITY_STYLES[REASONS[answer.reason].identity], verdictOf(answer).padEnd(width));
+function painted(verification: Verification, width = 0): string {
+  return paint(IDENTITY_STYLES[REASONS[verification.reason].identity], verdictOf(verification).padEnd(width));
 }
 
-export function asLine(answer: Answer): string {
-  const { address, claim, lookup, reason } = answer;
+export function asLine(verification: Verification): string {
+  const { address, claim, lookup, reason } = verification;
   const steps = lookup ? `${address.text} → ${dnsChain(lookup)}` : address.text;
-  return `${painted(answer, VERDICT_WIDTH)}${(claim?.id ?? '-').padEnd(CRAWLER_WIDTH)} ${steps} (${reason})\n`;
+  return `${painted(verification, VERDICT_WIDTH)}${(claim?.id ?? '-').padEnd(CRAWLER_WIDTH)} ${steps} (${reason})\n`;
 }
 
-export function asBlock(answer: Answer): string {
-  const { address, claim, proved, lookup, lists, reason } = answer;
+export function asBlock(verification: Verification): string {
+  const { address, claim, proved, lookup, lists, reason } = verification;
   const rows: Row[] = lookup ? dnsRows(address, lookup) : [];
   if (claim) rows.push(...listRows(lists, claim));
   else rows.push(['Lists', 'in no ranges or feed at hand']);
@@ -35,12 +35,12 @@ export function asBlock(answer: Answer): string {
   const why = claim ? REASONS[reason].text : REASONS[reason].text.replace("not the crawler's", "no known crawler's");
   rows.push(['Reason', `${why} (${reason})`]);
   const who = claim ? ` ${printable(claim.name)} (${claim.id})` : '';
-  return `${paint('bold', address.text)}  ${painted(answer)}${who}\n${formatRows(rows, '  ')}\n`;
+  return `${paint('bold', address.text)}  ${painted(verification)}${who}\n${formatRows(rows, '  ')}\n`;
 }
 
-export function asJson(answer: Answer): object {
-  const { address, claim, proved, lookup, lists, reason } = answer;
-  const verdict = verdictOf(answer);
+export function asJson(verification: Verification): object {
+  const { address, claim, proved, lookup, lists, reason } = verification;
+  const verdict = verdictOf(verification);
   const verified = verdict === 'verified';
   return {
     address: address.text,

@@ -5,13 +5,13 @@ import type { DnsResult, Logger } from '../../model.ts';
 import { type Address, type AddressKey, keyOf, networkOf } from '../../net/address.ts';
 import { Canaries, type CanaryResults } from './canaries.ts';
 import { CanaryLookups } from './canary-lookups.ts';
-import { DnsFacts } from './crawler-domains.ts';
+import { CrawlerDomains } from './crawler-domains.ts';
 import { BUSY, isDefinite, type Lookup, NO_ANSWER } from './lookup.ts';
 import { LookupBudget } from './lookup-budget.ts';
 import { Dns } from './queries.ts';
 import { ResolverHealth } from './resolver-health.ts';
 import type { VerdictArchive } from './verdict-archive.ts';
-import { type Entry, type GoodEntry, VerdictCache } from './verdict-cache.ts';
+import { type CachedLookup, type GoodLookup, VerdictCache } from './verdict-cache.ts';
 
 const RETRY_REFRESH_AFTER = 60_000;
 /** A slow look-up starts the canaries a quarter of the way to its deadline, and they must be done before it. */
@@ -32,11 +32,11 @@ export interface DnsHealth {
 export class DnsChecker {
   /** Two policies with the same fingerprint get the same answers, so a reload can keep the checker. */
   static fingerprint({ dns, crawlers }: Policy): string {
-    return JSON.stringify(dns) + new DnsFacts(crawlers.values()).fingerprint;
+    return JSON.stringify(dns) + new CrawlerDomains(crawlers.values()).fingerprint;
   }
 
   readonly cache: VerdictCache;
-  readonly facts: DnsFacts;
+  readonly domains: CrawlerDomains;
   readonly #settings: Policy['dns'];
   readonly #dns: Dns;
   readonly #canaries: Canaries;
@@ -61,8 +61,8 @@ export class DnsChecker {
     this.#onResult = onResult;
     this.#dns = new Dns(dns.servers, dns.timeout);
     this.cache = new VerdictCache(dns);
-    this.facts = new DnsFacts(crawlers.values());
-    this.#canaries = new Canaries(dns.canaries, this.facts.crawlers);
+    this.domains = new CrawlerDomains(crawlers.values());
+    this.#canaries = new Canaries(dns.canaries, this.domains.crawlers);
     this.#canaryLookups = new CanaryLookups(this.#dns, dns.timeout * CANARY_SHARE_OF_TIMEOUT);
     this.#resolver = new ResolverHealth(log);
     this.#budget = new LookupBudget(dns.maxInFlight);
@@ -70,7 +70,7 @@ export class DnsChecker {
   }
 
   /** Takes over good verdicts from a restart or a reload, but for those that this policy no longer supports. */
-  adopt(entries: Iterable<[Address, Entry]>): void {
+  adopt(entries: Iterable<[Address, CachedLookup]>): void {
     for (const [address, entry] of entries) if (this.#stillHolds(address, entry)) this.cache.keepGood(address, entry);
   }
 
@@ -103,14 +103,14 @@ export class DnsChecker {
     this.#dns.close();
   }
 
-  #stillHolds(address: Address, { lookup, at }: Entry): boolean {
+  #stillHolds(address: Address, { lookup, at }: CachedLookup): boolean {
     const complete = lookup.names.every(
-      ({ name, forward }) => forward !== 'unasked' || !this.facts.isCrawlerName(name),
+      ({ name, forward }) => forward !== 'unasked' || !this.domains.isCrawlerName(name),
     );
-    return complete && now() - at < this.#settings.staleFor && this.facts.provesAnyCrawler(address, lookup);
+    return complete && now() - at < this.#settings.staleFor && this.domains.provesAnyCrawler(address, lookup);
   }
 
-  #share(address: Address, stale: GoodEntry | undefined): Promise<Lookup> {
+  #share(address: Address, stale: GoodLookup | undefined): Promise<Lookup> {
     let pending = this.#pending.get(keyOf(address));
     if (!pending) {
       pending = this.#run(address, stale).finally(() => this.#pending.delete(keyOf(address)));
@@ -119,15 +119,15 @@ export class DnsChecker {
     return pending;
   }
 
-  async #run(address: Address, stale: GoodEntry | undefined): Promise<Lookup> {
+  async #run(address: Address, stale: GoodLookup | undefined): Promise<Lookup> {
     const { timeout } = this.#settings;
     const deadline = now() + timeout;
-    const budget = stale || this.facts.isInAnyNetwork(address) ? this.#reserve : this.#budget;
+    const budget = stale || this.domains.isInAnyNetwork(address) ? this.#reserve : this.#budget;
     const lookup = await budget.run(networkOf(address), timeout / 2, () => this.#learn(address, stale, deadline));
     return lookup ?? this.#unanswered(BUSY);
   }
 
-  async #learn(address: Address, stale: Entry | undefined, deadline: number): Promise<Lookup> {
+  async #learn(address: Address, stale: CachedLookup | undefined, deadline: number): Promise<Lookup> {
     const found =
       this.#archive.isShared && (await within(this.#settings.timeout / 4, this.#archive.find(address), undefined));
     const shared = found && this.#stillHolds(address, found) ? found : undefined;
@@ -138,7 +138,7 @@ export class DnsChecker {
     const lookup = await this.#ask(address, deadline);
     const entry = { lookup, at: now() };
     const earlier = stale ?? shared;
-    if (this.facts.provesAnyCrawler(address, lookup)) {
+    if (this.domains.provesAnyCrawler(address, lookup)) {
       this.cache.keepGood(address, entry);
       this.#archive.keep(address, entry, this.#settings.staleFor);
     } else if (earlier && !isDefinite(lookup)) {
@@ -156,9 +156,9 @@ export class DnsChecker {
     const started = now();
     const meanwhile = this.#canaryLookups.since(started);
     const slow = setTimeout(() => this.#canaries.startAll(meanwhile), (deadline - started) / 4).unref();
-    const { lookup, server } = await this.#dns.lookUp(address, this.facts.isCrawlerName, deadline);
+    const { lookup, server } = await this.#dns.lookUp(address, this.domains.isCrawlerName, deadline);
     clearTimeout(slow);
-    const proved = this.facts.provesAnyCrawler(address, lookup);
+    const proved = this.domains.provesAnyCrawler(address, lookup);
     const definite = isDefinite(lookup);
     this.#onResult(proved ? 'confirmed' : definite ? 'negative' : 'failed', now() - started);
     if (proved) return lookup;

@@ -9,7 +9,7 @@ import { dnsReason, type Lookup, type Network } from './lookup.ts';
 const OF_A_FAILING_RESOLVER: ReadonlySet<Reason> = new Set(['no-forward-record', 'forward-mismatch', 'dns-failed']);
 
 /** The domains and networks of a policy's crawlers, and what a look-up means in their light. */
-export class DnsFacts {
+export class CrawlerDomains {
   /** Those that have DNS names. */
   readonly crawlers: readonly Crawler[];
   readonly #domains: readonly string[];

@@ -22,11 +22,11 @@ export class LookupBudget {
     this.max = max;
   }
 
-  /** The work's result, or undefined if it could not start within `patience` milliseconds. */
-  async run<T>(key: string, patience: number, work: () => Promise<T>): Promise<T | undefined> {
+  /** The work's result, or undefined if it could not start within `timeLimit` milliseconds. */
+  async run<T>(key: string, timeLimit: number, work: () => Promise<T>): Promise<T | undefined> {
     const network = this.#networks.get(key) ?? { running: 0, waiting: new Set() };
     if (network.running >= Math.ceil(this.max * NETWORK_SHARE)) {
-      if (!(await this.#wait(network, patience))) return undefined;
+      if (!(await this.#wait(network, timeLimit))) return undefined;
     } else if (this.running >= this.max) {
       return undefined;
     } else {
@@ -41,7 +41,7 @@ export class LookupBudget {
     }
   }
 
-  #wait(network: Network, patience: number): Promise<boolean> | false {
+  #wait(network: Network, timeLimit: number): Promise<boolean> | false {
     if (network.waiting.size >= MAX_WAITING_PER_NETWORK || this.#waiting >= 8 * MAX_WAITING_PER_NETWORK) return false;
     return new Promise((resolve) => {
       const leave = (granted: boolean): void => {
@@ -51,7 +51,7 @@ export class LookupBudget {
         resolve(granted);
       };
       const grant = (): void => leave(true);
-      const timer = setTimeout(leave, patience, false).unref();
+      const timer = setTimeout(leave, timeLimit, false).unref();
       network.waiting.add(grant);
       this.#waiting++;
     });

@@ -1,6 +1,6 @@
 import type { Address } from '../../net/address.ts';
 import type { StateDir } from '../../storage/state-dir.ts';
-import { type Entry, fromStored, storedVerdict, toStored } from './verdict-cache.ts';
+import { type CachedLookup, fromStored, storedVerdict, toStored } from './verdict-cache.ts';
 
 const FILE = 'verdicts';
 const SAVE_AFTER = 1000;
@@ -21,11 +21,11 @@ const keyOf = (address: Address): string => `verdict:${address.text}`;
 export class VerdictArchive {
   state: StateDir | undefined;
   shared: SharedVerdicts | undefined;
-  readonly #current: () => Iterable<[Address, Entry]>;
+  readonly #current: () => Iterable<[Address, CachedLookup]>;
   #timer: NodeJS.Timeout | undefined;
   #saved = 0;
 
-  constructor(current: () => Iterable<[Address, Entry]>) {
+  constructor(current: () => Iterable<[Address, CachedLookup]>) {
     this.#current = current;
   }
 
@@ -33,12 +33,12 @@ export class VerdictArchive {
     return this.shared !== undefined;
   }
 
-  load(): [Address, Entry][] {
+  load(): [Address, CachedLookup][] {
     const stored = this.state?.read(FILE, (data) => storedVerdict.array().parse(data)) ?? [];
-    return stored.map(fromStored).filter((pair): pair is [Address, Entry] => pair[0] !== undefined);
+    return stored.map(fromStored).filter((pair): pair is [Address, CachedLookup] => pair[0] !== undefined);
   }
 
-  async find(address: Address): Promise<Entry | undefined> {
+  async find(address: Address): Promise<CachedLookup | undefined> {
     const text = await this.shared?.get(keyOf(address));
     try {
       return text ? fromStored(storedVerdict.parse(JSON.parse(text)))[1] : undefined;
@@ -48,7 +48,7 @@ export class VerdictArchive {
     }
   }
 
-  keep(address: Address, entry: Entry, lifetime: number): void {
+  keep(address: Address, entry: CachedLookup, lifetime: number): void {
     this.shared?.set(keyOf(address), JSON.stringify(toStored(address, entry)), lifetime);
     this.#saveSoon();
   }

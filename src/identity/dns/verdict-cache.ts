@@ -13,18 +13,18 @@ const BRIEFLY = 3000;
 /** An impostor chooses its names, so the bad cache is bounded in bytes too: this many per address, on average. */
 const BYTES_PER_ADDRESS = 400;
 
-export interface Entry {
+export interface CachedLookup {
   readonly lookup: Lookup;
   /** When DNS said so, by the monotonic clock. */
   readonly at: number;
 }
 
-export interface GoodEntry extends Entry {
+export interface GoodLookup extends CachedLookup {
   /** After a refresh that got no answer: not again before this time. */
   retryAt?: number;
 }
 
-interface BadEntry extends Entry {
+interface BadLookup extends CachedLookup {
   /** DNS has said no twice in a row. */
   readonly repeated: boolean;
 }
@@ -39,11 +39,11 @@ export const storedVerdict = z.object({
 });
 export type StoredVerdict = z.output<typeof storedVerdict>;
 
-export function toStored(address: Address, { lookup, at }: Entry): StoredVerdict {
+export function toStored(address: Address, { lookup, at }: CachedLookup): StoredVerdict {
   return { address: address.text, at: toEpoch(at), names: lookup.names };
 }
 
-export function fromStored({ address, at, names }: StoredVerdict): [Address | undefined, Entry] {
+export function fromStored({ address, at, names }: StoredVerdict): [Address | undefined, CachedLookup] {
   return [parseAddress(address), { lookup: { ptr: 'found', names }, at: fromEpoch(at) }];
 }
 
@@ -53,8 +53,8 @@ export function fromStored({ address, at, names }: StoredVerdict): [Address | un
  */
 export class VerdictCache {
   readonly #settings: Policy['dns'];
-  readonly #good: LRUCache<AddressKey, GoodEntry>;
-  readonly #bad: LRUCache<AddressKey, BadEntry>;
+  readonly #good: LRUCache<AddressKey, GoodLookup>;
+  readonly #bad: LRUCache<AddressKey, BadLookup>;
 
   constructor(settings: Policy['dns']) {
     this.#settings = settings;
@@ -73,7 +73,7 @@ export class VerdictCache {
     return { good: this.#good.size, bad: this.#bad.size };
   }
 
-  good(address: Address, now: number): GoodEntry | undefined {
+  good(address: Address, now: number): GoodLookup | undefined {
     const entry = this.#good.get(keyOf(address));
     return entry && now - entry.at < this.#settings.staleFor ? entry : undefined;
   }
@@ -85,12 +85,12 @@ export class VerdictCache {
     return now - entry.at < lifetime ? entry.lookup : undefined;
   }
 
-  keepGood(address: Address, entry: Entry): void {
+  keepGood(address: Address, entry: CachedLookup): void {
     this.#bad.delete(keyOf(address));
     this.#good.set(keyOf(address), entry);
   }
 
-  keepBad(address: Address, { lookup, at }: Entry): void {
+  keepBad(address: Address, { lookup, at }: CachedLookup): void {
     const last = this.#bad.peek(keyOf(address));
     const repeated = last !== undefined && isDefinite(last.lookup) && isDefinite(lookup);
     this.#good.delete(keyOf(address));
@@ -103,9 +103,12 @@ export class VerdictCache {
   }
 
   /** Least recently used first, so that adding them in this order restores the order. */
-  *goodEntries(): Generator<[Address, Entry]> {
+  *goodEntries(): Generator<[Address, CachedLookup]> {
     for (const [key, entry] of this.#good.rentries()) {
-      yield [typeof key === 'number' ? addressOf(key) : (parseAddress(key as string) as Address), entry as Entry];
+      yield [
+        typeof key === 'number' ? addressOf(key) : (parseAddress(key as string) as Address),
+        entry as CachedLookup,
+      ];
     }
   }
 }

@@ -49,8 +49,8 @@ export class AddressLists {
         fetchStarts.set(feed, now());
         fetching.then(() => fetchStarts.delete(feed));
       }
-      const patience = feed.reachable || !this.#hasDns ? timeout : Math.min(GRACE, timeout);
-      const left = (fetchStarts.get(feed) as number) + patience - now();
+      const timeLimit = feed.reachable || !this.#hasDns ? timeout : Math.min(GRACE, timeout);
+      const left = (fetchStarts.get(feed) as number) + timeLimit - now();
       if (left > 0) waits.push(within(left, fetching, undefined));
     }
     return waits;
