@@ -1,41 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
+import { CompiledPolicy, type Services } from './compiled-policy.ts';
 import type { Policy } from './config/schema.ts';
 import { Blindness } from './identity/blindness.ts';
-import type { Claims } from './identity/claims.ts';
-import { hintAtFix } from './identity/deployment-hints.ts';
 import { DnsChecker, type DnsHealth } from './identity/dns/checker.ts';
 import { VerdictArchive } from './identity/dns/verdict-archive.ts';
 import { Feeds } from './identity/feeds/feeds.ts';
-import { type Identification, Identifier, unlessDisputed } from './identity/identifier.ts';
 import { Signatures } from './identity/signatures/signatures.ts';
 import { logVisit, throttled } from './log.ts';
-import {
-  type Decision,
-  hasFailed,
-  isRefusal,
-  type Logger,
-  type Observer,
-  REASONS,
-  type Reason,
-  type Visit,
-  type VisitRecord,
-} from './model.ts';
-import { machineOf } from './net/address.ts';
-import { type Client, ClientResolver } from './net/client.ts';
-import { ASSET_LANE } from './pacing/lease-table.ts';
+import type { Decision, Logger, Observer, VisitRecord } from './model.ts';
 import { MemoryStore } from './pacing/memory-store.ts';
-import { type Lane, Pacer } from './pacing/pacer.ts';
+import { Pacer } from './pacing/pacer.ts';
 import { SharedStore } from './pacing/shared-store.ts';
-import { type RobotsResult, RobotsSource } from './robots/source.ts';
-import { type RuleStep, Rules } from './rules/rules.ts';
+import type { Reason } from './reasons.ts';
+import { RobotsSource } from './robots/source.ts';
+import { isRefusal } from './rules/actions.ts';
 import { StateDir } from './storage/state-dir.ts';
-
-/** Filled in by `decide`, for whoever wants to know why. */
-export interface Trace {
-  identification?: Identification;
-  robots?: RobotsResult | undefined;
-  readonly rules: RuleStep[];
-}
 
 export interface GateHealth {
   /** How most visits hide their address, while the gate is blind. */
@@ -46,70 +25,44 @@ export interface GateHealth {
   readonly queues: ReturnType<Pacer['stats']>;
 }
 
-/** The one pipeline: client address, identity, robots.txt, rules. It knows no socket and no framework. */
+/** Holds the policy in force, and all that outlives it: caches, queues and stores. It knows no socket and no framework. */
 export class Gate {
-  policy: Policy;
-  clients: ClientResolver;
-  dns: DnsChecker;
+  /** A reload swaps this one reference. */
+  compiled: CompiledPolicy;
   observer: Observer | undefined;
   readonly feeds: Feeds;
+  readonly blindness: Blindness;
   readonly pacer: Pacer;
   readonly log: Logger;
-  readonly blindness: Blindness;
-  readonly #signatures: Signatures;
-  readonly #robots: RobotsSource;
-  readonly #throttledLog: Logger;
+  readonly #services: Omit<Services, 'dns'>;
   readonly #archive = new VerdictArchive(() => this.dns.cache.goodEntries());
-  #identifier: Identifier;
-  #rules: Rules;
   #store: SharedStore | undefined;
 
   constructor(policy: Policy, log: Logger) {
     const state = policy.stateDir === undefined ? undefined : new StateDir(policy.stateDir, log);
-    this.policy = policy;
     this.log = log;
-    this.#rules = new Rules(policy);
-    this.#throttledLog = throttled(log);
-    this.blindness = new Blindness(log);
-    this.#robots = new RobotsSource(policy, log);
-    this.#signatures = new Signatures(policy, log, state);
     this.feeds = new Feeds(policy, log, state);
+    this.blindness = new Blindness(log);
     this.pacer = new Pacer(this.#openStore(policy));
     this.#archive.state = state;
-    this.dns = this.#newChecker(policy);
-    this.dns.adopt(this.#archive.load());
-    this.clients = this.#newResolver(policy);
-    this.#identifier = this.#newIdentifier(policy);
-  }
-
-  get claims(): Claims {
-    return this.#identifier.claims;
-  }
-
-  /** A promise only where something must be asked, so never for a visit that claims nothing. Never rejects. */
-  decide(visit: Visit, client: Client, trace?: Trace): Decision | Promise<Decision> {
-    const identification = this.#identifier.identify(visit, client);
-    if (identification instanceof Promise) return this.#decideLater(visit, client, identification, trace);
-    return identification.claim
-      ? this.#judgeClaim(visit, client, identification, trace)
-      : this.#rule(visit, client, identification, undefined, trace);
-  }
-
-  /** The rest of `decide`, for a claim whose identification the caller kept from a trace: the audit asks once per address. */
-  decideFound(visit: Visit, client: Client, identification: Identification): Decision | Promise<Decision> {
-    return this.#judgeClaim(visit, client, identification, undefined);
-  }
-
-  /** Claims that failed wait in lanes of their own, and only verified visits share the verified crawler's `total`. */
-  laneOf({ pace, claim = '', identity, reason, asset }: Decision, { address }: Client): Lane {
-    const failed = hasFailed(identity);
-    const who = `${pace?.name}|${claim}`;
-    const machine = address && reason !== 'proxy-unlisted' ? machineOf(address) : 'hidden';
-    return {
-      key: `${who}|${failed ? 'failed|' : ''}${machine}${asset ? ASSET_LANE : ''}`,
-      group: `${who}|${failed ? 'failed' : identity}`,
-      verified: identity === 'verified',
+    this.#services = {
+      feeds: this.feeds,
+      blindness: this.blindness,
+      signatures: new Signatures(policy, log, state),
+      robots: new RobotsSource(policy, log),
+      log: throttled(log),
     };
+    const dns = this.#newChecker(policy);
+    dns.adopt(this.#archive.load());
+    this.compiled = new CompiledPolicy(policy, { ...this.#services, dns });
+  }
+
+  get policy(): Policy {
+    return this.compiled.policy;
+  }
+
+  get dns(): DnsChecker {
+    return this.compiled.services.dns;
   }
 
   /** Whether a visit leaves a record. People who are simply let in are only counted. */
@@ -117,12 +70,11 @@ export class Gate {
     return identity !== 'anonymous' || action !== 'allow' || this.policy.log.visits === 'all';
   }
 
-  record(record: VisitRecord): void {
+  /** `policy` is the one that the visit was judged by. */
+  record(record: VisitRecord, { log: { visits }, mode }: Policy): void {
     const { identity, action } = record.decision;
-    const { visits } = this.policy.log;
     const person = identity === 'anonymous' && !record.refused && !isRefusal(action);
-    if (visits === 'all' || (visits === 'crawlers' && !person))
-      logVisit(this.log, record, this.policy.mode === 'observe');
+    if (visits === 'all' || (visits === 'crawlers' && !person)) logVisit(this.log, record, mode === 'observe');
     if (person && action === 'allow') this.observer?.person();
     else this.observer?.visit(record);
   }
@@ -134,7 +86,7 @@ export class Gate {
 
   /** Takes a request that is refused before it can be judged. `cause` must hold no text of the visitor's. */
   noteBadRequest(status: number, cause: string, peer: string | undefined): void {
-    this.#throttledLog.warn({ status, cause, peer }, `a bad request was refused: ${cause}`);
+    this.#services.log.warn({ status, cause, peer }, `a bad request was refused: ${cause}`);
     this.observer?.badRequest(cause);
   }
 
@@ -152,73 +104,22 @@ export class Gate {
   /** Queues, held slots, fetched lists and the verdicts that the change does not touch all stay. */
   reload(policy: Policy): void {
     const old = this.policy;
-    this.#rules = new Rules(policy);
-    this.policy = policy;
-    for (const part of [this.feeds, this.#signatures, this.#robots]) part.update(policy);
-    if (DnsChecker.fingerprint(policy) !== DnsChecker.fingerprint(old)) {
-      // The old checker is not closed: its checks in flight end by their own deadline.
-      const earlier = this.dns.cache.goodEntries();
-      this.dns = this.#newChecker(policy);
-      if (String(policy.dns.servers) === String(old.dns.servers)) this.dns.adopt(earlier);
-    }
+    const { feeds, signatures, robots } = this.#services;
+    for (const part of [feeds, signatures, robots]) part.update(policy);
+    if (!isDeepStrictEqual(trustOf(policy), trustOf(old))) this.blindness.reset();
     if (policy.store !== old.store || policy.storePrefix !== old.storePrefix) {
       const store = this.#store;
       this.pacer.useStore(this.#openStore(policy));
       store?.close();
     }
-    if (!isDeepStrictEqual(trustOf(policy), trustOf(old))) this.blindness.reset();
-    this.clients = this.#newResolver(policy);
-    this.#identifier = this.#newIdentifier(policy);
+    this.compiled = new CompiledPolicy(policy, { ...this.#services, dns: this.#checkerAfter(old, policy) });
   }
 
   async close(): Promise<void> {
+    const { feeds, signatures, robots } = this.#services;
     this.pacer.drain();
-    for (const part of [this.dns, this.feeds, this.#signatures, this.#robots]) part.close();
+    for (const part of [this.dns, feeds, signatures, robots]) part.close();
     await Promise.all([this.#archive.flush(), this.#store?.close()]);
-  }
-
-  async #decideLater(
-    visit: Visit,
-    client: Client,
-    identification: Promise<Identification>,
-    trace: Trace | undefined,
-  ): Promise<Decision> {
-    return this.#judgeClaim(visit, client, await identification, trace);
-  }
-
-  #judgeClaim(
-    visit: Visit,
-    client: Client,
-    found: Identification,
-    trace: Trace | undefined,
-  ): Decision | Promise<Decision> {
-    const identification = unlessDisputed(found, client);
-    const { claim, reason } = identification;
-    const { identity } = REASONS[reason];
-    if (claim) hintAtFix(this.#throttledLog, claim.crawler.id, reason);
-    const robots = claim && this.#robots.check(visit, claim.robotsTokens, identity === 'verified');
-    if (robots instanceof Promise) return robots.then((read) => this.#rule(visit, client, identification, read, trace));
-    return this.#rule(visit, client, identification, robots, trace);
-  }
-
-  #rule(
-    visit: Visit,
-    client: Client,
-    identification: Identification,
-    found: RobotsResult | undefined,
-    trace: Trace | undefined,
-  ): Decision {
-    const { reason } = identification;
-    const { identity } = REASONS[reason];
-    const claim = identification.claim?.crawler;
-    const robots = found?.answer;
-    if (trace) Object.assign(trace, { identification, robots: found });
-    const address = this.#rules.readsAddress ? client.address : undefined;
-    const renders = identification.claim?.renders;
-    const facts = { visit, address, identity, reason, claim, renders, robots, crawlDelay: found?.crawlDelay };
-    const { rule, action, pace, asset, upstream } = this.#rules.decide(facts, trace?.rules);
-    const crawler = identity === 'verified' ? claim?.id : undefined;
-    return { identity, reason, crawler, claim: claim?.id, rule, action, pace, asset, upstream, robots };
   }
 
   #openStore({ store, storePrefix }: Policy): SharedStore | MemoryStore {
@@ -227,19 +128,18 @@ export class Gate {
     return this.#store ?? new MemoryStore();
   }
 
+  /** The old checker is not closed, since requests in flight still use it. Its checks end by their own deadline. */
+  #checkerAfter(old: Policy, policy: Policy): DnsChecker {
+    if (DnsChecker.fingerprint(policy) === DnsChecker.fingerprint(old)) return this.dns;
+    const checker = this.#newChecker(policy);
+    if (String(policy.dns.servers) === String(old.dns.servers)) checker.adopt(this.dns.cache.goodEntries());
+    return checker;
+  }
+
   #newChecker(policy: Policy): DnsChecker {
     return new DnsChecker(policy, this.log, this.#archive, (result, milliseconds) =>
       this.observer?.dns(result, milliseconds),
     );
-  }
-
-  #newResolver(policy: Policy): ClientResolver {
-    return new ClientResolver(policy, (source) => this.feeds.get(source));
-  }
-
-  #newIdentifier(policy: Policy): Identifier {
-    const { dns, feeds, blindness } = this;
-    return new Identifier(policy, this.log, { dns, feeds, blindness, signatures: this.#signatures });
   }
 }
 

@@ -1,8 +1,9 @@
 export type { GateOptions } from './adapters/app/options.ts';
-export type { Handler } from './adapters/fetch/fetch-passage.ts';
-export type { VisitInput } from './adapters/fetch/visit.ts';
-export { createGate, type Judgement, type Spidergate } from './adapters/fetch.ts';
+export { createGate, type Judgement, type Spidergate, type VisitInput } from './adapters/fetch.ts';
+export type { Handler } from './adapters/fetch-transport.ts';
 export { PolicyError, type Problem } from './config/problems.ts';
 export type { PolicyInput } from './config/schema.ts';
-export { type Action, type Identity, type Kind, type Logger, REASONS, type Reason, type Verdict } from './model.ts';
+export type { Identity, Kind, Logger, Verdict } from './model.ts';
+export { REASONS, type Reason } from './reasons.ts';
 export { parseRobots, type Robots } from './robots/robots.ts';
+export type { Action } from './rules/actions.ts';

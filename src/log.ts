@@ -4,6 +4,9 @@ import type { Logger, VisitRecord } from './model.ts';
 const REPEAT_AFTER = 60_000;
 const LONGEST_FIELD = 4096;
 
+export const NO_DESCRIPTORS =
+  'the gate is out of file descriptors: raise its limit (ulimit -n, LimitNOFILE), or lower limits.connections';
+
 export const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} };
 
 /** Says each message at most once a minute, with the number left unsaid. Messages must not hold a visitor's text. */

@@ -19,3 +19,8 @@ export function messageOf(error: unknown): string {
 export function counted(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
 }
+
+/** A feed is named by a URL or by a file's path. */
+export function isUrl(source: string): boolean {
+  return /^https?:\/\//i.test(source);
+}

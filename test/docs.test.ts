@@ -4,7 +4,7 @@ import { load as parse } from 'js-yaml';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { loadPolicy } from '../src/config/load.ts';
 import { POLICY_VARIABLES } from '../src/config/overrides.ts';
-import { REASONS } from '../src/model.ts';
+import { REASONS } from '../src/reasons.ts';
 import { BAIDU, REAL_BAIDU, startGate, tempDir } from './support/site.ts';
 
 const ROOT = join(import.meta.dirname, '..');

@@ -2,6 +2,8 @@ baiduspider:
   name: Baiduspider
   operator: Baidu
   kind: search
+  major: true
+  ignoresCrawlDelay: true
   userAgents: [Baiduspider]
   robotsTokens: [Baiduspider]
   variants:
@@ -43,6 +45,9 @@ baiduspider:
     - 180.76.6.0/24
     - 180.149.133.0/24
     - 220.181.32.0/24
+  polite: true
+  # Baidu documents 503 as "slow down", and neither it nor Sogou says anything of 429.
+  slowDownStatus: 503
   note: Baidu publishes no list. 180.76.15.0/24 has reverse names but no forward records.
   sources: ["https://ziyuan.baidu.com/college/articleinfo?id=3457", hyperwatch/database, TeaOSLab/EdgeAPI]
 
@@ -58,6 +63,7 @@ sogou:
   name: Sogou Spider
   operator: Sogou
   kind: search
+  major: true
   userAgents:
     - Sogou web spider
     - Sogou wap spider
@@ -111,6 +117,8 @@ sogou:
     - 220.181.124.0/24
     - 220.181.125.0/24
     - 223.109.252.0/24
+  polite: true
+  slowDownStatus: 503
   note: Sogou publishes no list. Its browser and its search app claim nothing.
   sources: [hyperwatch/database, CIDRAM/CIDRAM, fisharebest/webtrees, TeaOSLab/EdgeAPI]
 
@@ -118,6 +126,7 @@ sogou:
   name: 360Spider
   operator: Qihoo 360
   kind: search
+  major: true
   userAgents: [360Spider, HaosouSpider]
   robotsTokens: [360Spider]
   variants:
@@ -146,6 +155,7 @@ yisouspider:
   name: YisouSpider
   operator: Shenma (Alibaba)
   kind: search
+  major: true
   userAgents: [YisouSpider]
   robotsTokens: [YisouSpider]
   domains: [crawl.sm.cn]

@@ -5,6 +5,8 @@ googlebot:
   name: Googlebot
   operator: Google
   kind: search
+  major: true
+  ignoresCrawlDelay: true
   userAgents: [Googlebot]
   robotsTokens: [Googlebot]
   variants:
@@ -14,6 +16,7 @@ googlebot:
   renderTokens: [Googlebot]
   domains: [googlebot.com]
   canaries: [66.249.66.1]
+  sampleNetworks: [66.249.66.0/27]
   feeds: [https://developers.google.com/static/crawling/ipranges/common-crawlers.json]
   sources: [hyperwatch/database, arcjet/well-known-bots, AnTheMaker/GoodBots]
 
@@ -126,6 +129,7 @@ bingbot:
   name: Bingbot
   operator: Microsoft
   kind: search
+  major: true
   userAgents: [bingbot]
   robotsTokens: [bingbot]
   variants:
@@ -133,6 +137,7 @@ bingbot:
   renderTokens: [bingbot]
   domains: [search.msn.com]
   canaries: [157.55.39.1]
+  sampleNetworks: [157.55.39.0/24, 207.46.13.0/24, 40.77.167.0/24]
   feeds: [https://www.bing.com/toolbox/bingbot.json]
   sources: [hyperwatch/database, arcjet/well-known-bots, CIDRAM/CIDRAM]
 

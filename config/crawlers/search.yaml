@@ -2,6 +2,8 @@ yandexbot:
   name: YandexBot
   operator: Yandex
   kind: search
+  major: true
+  ignoresCrawlDelay: true
   userAgents: [YandexBot]
   robotsTokens: [YandexBot, Yandex]
   # Many of Yandex's side robots skip the general rules, so only the indexers are held to them.
@@ -54,6 +56,7 @@ applebot:
   name: Applebot
   operator: Apple
   kind: search
+  major: true
   userAgents: [Applebot]
   robotsTokens: [Applebot, Googlebot]
   renderTokens: [Applebot]
@@ -65,6 +68,7 @@ duckduckbot:
   name: DuckDuckBot
   operator: DuckDuckGo
   kind: search
+  major: true
   userAgents: [DuckDuckBot, DuckDuckGo-Favicons-Bot]
   robotsTokens: [DuckDuckBot]
   feeds: [https://duckduckgo.com/duckduckbot.json]
@@ -94,6 +98,7 @@ yeti:
   name: Yeti
   operator: Naver
   kind: search
+  major: true
   userAgents: [Yeti/, Yeti-Mobile/]
   robotsTokens: [Yeti]
   domains: [naver.com]

@@ -4,7 +4,8 @@ import type { AddressInfo } from 'node:net';
 import { styleText } from 'node:util';
 import { loadPolicy } from '../../src/config/load.ts';
 import { SILENT } from '../../src/log.ts';
-import { type Logger, REASONS, type Reason } from '../../src/model.ts';
+import type { Logger } from '../../src/model.ts';
+import { REASONS, type Reason } from '../../src/reasons.ts';
 import { GateServer } from '../../src/server/server.ts';
 import { DnsServer } from './dns-server.ts';
 

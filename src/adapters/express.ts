@@ -1,10 +1,8 @@
 import { IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { answer } from '../enforce/response.ts';
 import type { Verdict } from '../model.ts';
-import { declineUpgrade } from '../proxy/upgrade.ts';
-import { AppDoor } from './app/app-door.ts';
-import { AppPassage } from './app/app-passage.ts';
+import { proxyRequestOf } from '../proxy/forwarder.ts';
+import { AppGate, type UpgradeListener } from './app/app-gate.ts';
 import type { GateOptions } from './app/options.ts';
 import { TrustCheck } from './app/trust-check.ts';
 
@@ -17,8 +15,17 @@ declare global {
   }
 }
 
-export type { GateOptions, Verdict };
+export type { GateOptions, UpgradeListener, Verdict };
 
+/**
+ * The middleware, with two methods for what Express has no hook for.
+ *
+ * @example
+ * const gate = spidergate({ config: 'spidergate.yaml' });
+ * const server = express().use(gate).listen(3000);
+ * server.on('upgrade', gate.upgrade);
+ * process.once('SIGTERM', () => Promise.all([server.close(), gate.close()]));
+ */
 export interface Middleware {
   (request: IncomingMessage, response: ServerResponse, next: () => void): void;
   /**
@@ -30,65 +37,45 @@ export interface Middleware {
   close(): Promise<void>;
 }
 
-export type UpgradeListener = (request: IncomingMessage, socket: Duplex, head: Buffer) => void;
-
 interface ExpressRequest extends IncomingMessage {
   readonly app?: { get?(setting: string): unknown };
   readonly ip?: string | undefined;
 }
 
 /**
- * Express swaps a request's prototype, after which V8 builds a new hidden class for every property that is added, and
- * misses its caches at every read, at several times the cost of judging it. A deletion turns it into a plain table.
+ * The gate as middleware for Express 4 and 5, Connect and plain node:http.
+ *
+ * @throws {PolicyError} if the policy is bad.
+ * @example
+ * import spidergate from 'spidergate/express';
+ *
+ * app.use(spidergate({ config: 'spidergate.yaml' }));
+ * app.get('/', (request, response) => response.send(request.spidergate.identity));
  */
-function makeCheapToExtend(request: ExpressRequest): void {
-  const { url } = request;
-  delete request.url;
-  request.url = url;
-}
-
-/** The gate as middleware for Express 4 and 5, Connect and plain node:http. Throws a PolicyError if the policy is bad. */
 export default function spidergate(options: GateOptions = {}): Middleware {
   if (options instanceof IncomingMessage) throw new TypeError('call it first: app.use(spidergate({ config }))');
-  const door = new AppDoor(options);
-  const trust = new TrustCheck(door.gate, "Express's trust proxy");
+  const app = new AppGate(options);
+  const trust = new TrustCheck(app.gate, "Express's trust proxy");
 
   function middleware(request: ExpressRequest, response: ServerResponse, next: () => void): void {
-    if (door.passageOf(request)) {
+    // A request that meets the same gate twice takes one turn.
+    if (app.lifecycleOf(request)) {
       next();
       return;
     }
-    if (request.app) makeCheapToExtend(request);
-    const passage = new AppPassage(door, request, response, () => {
-      if (door.forwards(passage)) return door.forward(passage);
-      // A person who is simply let in is quicker judged again than remembered.
-      if (passage.awaitsEnd || door.timesAnswers) door.remember(passage);
-      passage.followAnswer();
+    if (trust.open) trust.note(request, Boolean(request.app?.get?.('trust proxy')), request);
+    app.admit(request, response, (lifecycle) => {
+      const upstream = app.upstreamOf(lifecycle);
+      if (upstream) return app.forwarder?.forward(request, response, proxyRequestOf(request, lifecycle, upstream));
+      app.follow(request, response, lifecycle);
       next();
     });
-    if (trust.open) {
-      trust.noteSetting(Boolean(request.app?.get?.('trust proxy')));
-      trust.noteRequest(passage, request);
-    }
-    passage.begin();
   }
 
-  function upgrade(request: IncomingMessage, socket: Duplex, head: Buffer, next?: UpgradeListener): void {
-    if (declineUpgrade(request, socket, head)) return;
-    door.admitUpgrade(request, socket, head, (passage) => {
-      if (door.forwards(passage)) {
-        door.tunnel(passage);
-      } else if (next) {
-        door.handOver(passage);
-        next(request, socket, Buffer.alloc(0));
-      } else {
-        passage.followAnswer();
-        answer(passage.response, 404, 'No WebSocket is served here.\n');
-      }
-    });
-  }
+  const upgrade: Middleware['upgrade'] = (request, socket, head, next) =>
+    app.upgrade(request, socket, head, next, (lifecycle) => app.upstreamOf(lifecycle));
 
-  return Object.assign(middleware, { upgrade, close: () => door.close() });
+  return Object.assign(middleware, { upgrade, close: () => app.close() });
 }
 
 export { spidergate };

@@ -1,66 +1,105 @@
-import type { FastifyInstance, FastifyPluginAsync, FastifyRequest, RegisterOptions } from 'fastify';
+import type { IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
+import type { FastifyInstance, FastifyPluginAsync, FastifyReply, FastifyRequest, RegisterOptions } from 'fastify';
 import fastifyPlugin from 'fastify-plugin';
+import { hijack, sendReply } from '../enforce/reply.ts';
 import type { Verdict } from '../model.ts';
-import { AppDoor } from './app/app-door.ts';
-import type { AppRequest } from './app/app-passage.ts';
+import { closeAfter } from '../proxy/upgrade.ts';
+import { AppGate, type AppRequest, type Reply, type UpgradeListener } from './app/app-gate.ts';
 import type { GateOptions } from './app/options.ts';
-import { privateKey } from './app/private-key.ts';
 import { TrustCheck } from './app/trust-check.ts';
-import { ReplyPassage } from './fastify/reply-passage.ts';
-import { gateUpgrades } from './fastify/upgrades.ts';
 
 declare module 'fastify' {
   interface FastifyRequest {
     /** Who is calling, as spidergate judged it. */
     readonly spidergate: Verdict;
   }
+
+  interface FastifyInstance {
+    readonly spidergate: {
+      /**
+       * For a WebSocket server that is not behind a route, and so behind no hook. A WebSocket that is let in goes to
+       * its rule's own upstream, or else to `next`, or else to the site's upstream.
+       *
+       * @example
+       * app.server.on('upgrade', (request, socket, head) => app.spidergate.upgrade(request, socket, head, accept));
+       */
+      upgrade(request: IncomingMessage, socket: Duplex, head: Buffer, next?: UpgradeListener): void;
+    };
+  }
 }
 
 export type { GateOptions, Verdict };
-
-/** `initialConfig` leaves it out. Where it cannot be read, the requests will tell. */
-function trustProxyOf(app: FastifyInstance): boolean | undefined {
-  const key = privateKey(app, 'fastify.options');
-  return key && Boolean((app as unknown as Record<symbol, { trustProxy?: unknown }>)[key]?.trustProxy);
-}
 
 function getter(this: FastifyRequest): Verdict {
   return (this.raw as AppRequest).spidergate as Verdict;
 }
 
-async function plugin(app: FastifyInstance, options: GateOptions & RegisterOptions): Promise<void> {
-  const { prefix, logLevel, logSerializers, ...own } = options;
-  // With `logger: false`, Fastify's stand-in has no level.
-  const door = new AppDoor({ ...own, logger: own.logger ?? (app.log.level ? app.log : undefined) });
-  // Waiters and tarpits are let go first, since Fastify waits for its connections before it runs onClose.
-  app.addHook('preClose', async () => void door.stop());
-  app.addHook('onClose', () => door.close());
-
-  const trust = new TrustCheck(door.gate, "Fastify's trustProxy");
-  const trustsProxy = trustProxyOf(app);
-  if (trustsProxy !== undefined) trust.noteSetting(trustsProxy);
-
-  if (!app.hasRequestDecorator('spidergate')) app.decorateRequest('spidergate', { getter });
-  app.addHook('onRequest', (request, reply, done) => {
-    const upgrade = door.passageOf(request.raw);
-    if (upgrade) {
-      reply.raw.once('finish', () => upgrade.ended(reply.statusCode, 0));
-      return done();
-    }
-    const passage = new ReplyPassage(door, reply, done);
-    if (trust.open) trust.noteRequest(passage, request);
-    if (door.proxy) door.remember(passage);
-    passage.begin();
-  });
-  gateUpgrades(app, door);
-
-  if (!door.proxy) return;
-  if (app.initialConfig.http2)
-    throw new Error('spidergate cannot forward from an HTTP/2 app: remove http2 or upstream');
-  await (await import('./fastify/forwarding.ts')).addForwarding(app, door);
+function replyOf(reply: FastifyReply): Reply {
+  // @fastify/websocket routes an upgrade with a response on the bare socket, which Node's server will not close.
+  const closeUpgrade = ({ raw, request } = reply): void => {
+    if (request.headers.upgrade !== undefined && raw.socket) closeAfter(raw, raw.socket);
+  };
+  return {
+    send(own) {
+      closeUpgrade();
+      sendReply(reply, own);
+    },
+    hijack() {
+      closeUpgrade();
+      hijack(reply);
+    },
+  };
 }
 
-/** The gate as a Fastify plugin. Registration fails with a PolicyError if the policy is bad. */
+async function plugin(fastify: FastifyInstance, options: GateOptions & RegisterOptions): Promise<void> {
+  const { prefix, logLevel, logSerializers, ...own } = options;
+  // With `logger: false`, Fastify's stand-in has no level.
+  const app = new AppGate({ ...own, logger: own.logger ?? (fastify.log.level ? fastify.log : undefined) });
+  const trust = new TrustCheck(app.gate, "Fastify's trustProxy");
+  // Waiters and tarpits are let go first, since Fastify waits for its connections before it runs onClose.
+  fastify.addHook('preClose', async () => void app.stop());
+  fastify.addHook('onClose', () => app.close());
+
+  if (!fastify.hasRequestDecorator('spidergate')) fastify.decorateRequest('spidergate', { getter });
+  if (!Object.hasOwn(fastify, 'spidergate')) {
+    fastify.decorate('spidergate', {
+      upgrade: (request, socket, head, next) =>
+        app.upgrade(request, socket, head, next, (each) => (next ? each.decision.upstream : app.upstreamOf(each))),
+    });
+  }
+  fastify.addHook('onRequest', (request, reply, done) => {
+    // `upgrade()` may have judged it, and then handed it to the app's router.
+    if (app.lifecycleOf(request.raw)) return done();
+    // A request has `ips` only under trustProxy.
+    if (trust.open) trust.note(request.raw, request.ips !== undefined, request);
+    app.admit(
+      request.raw,
+      reply.raw,
+      (lifecycle) => {
+        app.follow(request.raw, reply.raw, lifecycle, reply);
+        done();
+      },
+      replyOf(reply),
+    );
+  });
+
+  if (!app.forwarder) return;
+  if (fastify.initialConfig.http2)
+    throw new Error('spidergate cannot forward from an HTTP/2 app: remove http2 or upstream');
+  await (await import('./fastify-forwarding.ts')).addForwarding(fastify, app, app.forwarder);
+}
+
+/**
+ * The gate as a Fastify plugin. It guards the scope that it is registered in.
+ *
+ * @throws {PolicyError} at registration, if the policy is bad.
+ * @example
+ * import spidergate from 'spidergate/fastify';
+ *
+ * await app.register(spidergate, { config: 'spidergate.yaml' });
+ * app.get('/', async (request) => request.spidergate.identity);
+ */
 export const spidergate: FastifyPluginAsync<GateOptions> = fastifyPlugin(plugin, {
   name: 'spidergate',
   fastify: '5.x',

@@ -1,15 +1,46 @@
-import { Door } from '../enforce/enforcer.ts';
-import type { Action, Verdict } from '../model.ts';
+import { toBytes } from '../bytes.ts';
+import { Enforcer } from '../enforce/enforcer.ts';
+import type { Verdict, Visit } from '../model.ts';
+import { type Header, visitOf } from '../net/plain-visit.ts';
+import { splitAbsoluteTarget } from '../net/target.ts';
+import type { Action } from '../rules/actions.ts';
 import { type GateOptions, hasUpstream, openGate } from './app/options.ts';
-import { FetchPassage, type Handler } from './fetch/fetch-passage.ts';
-import { type VisitInput, visitOf } from './fetch/visit.ts';
+import { FetchTransport, type Handler } from './fetch-transport.ts';
 
+/**
+ * A visit, for `decide`.
+ *
+ * @example
+ * const visit: VisitInput = { ip: '116.179.32.101', userAgent: 'Baiduspider', url: '/products/1' };
+ */
+export interface VisitInput {
+  /** The address of the connection's other end. Leave it out only for a Unix socket. */
+  readonly ip: string | undefined;
+  readonly userAgent?: string | undefined;
+  /** A whole URL, or a path and query. Default: `/`. */
+  readonly url?: string | undefined;
+  readonly method?: string | undefined;
+  readonly headers?: Headers | Readonly<Record<string, string | readonly string[] | undefined>> | undefined;
+}
+
+/**
+ * A verdict, and what the rules make of it.
+ *
+ * @example
+ * const { identity, action } = await gate.decide({ ip, userAgent });
+ */
 export interface Judgement extends Verdict {
   /** The name of the rule that decided. */
   readonly rule: string;
   readonly action: Action;
 }
 
+/**
+ * What `createGate` returns.
+ *
+ * @example
+ * const response = await gate.handle(request, ip, () => new Response('Hello'));
+ */
 export interface Spidergate {
   /**
    * Refuses the request, or calls `handler` when its turn has come. `ip` is the address of the connection's other end,
@@ -22,26 +53,59 @@ export interface Spidergate {
   close(): Promise<void>;
 }
 
-/** A gate for any server. Throws a PolicyError if the policy is bad. */
+/** `new Headers` would throw at HTTP/2's pseudo-headers, and at text that a log may well hold. */
+function headerList(headers: VisitInput['headers'] = {}): Header[] {
+  if (typeof headers.get === 'function') return [...(headers as Headers)];
+  return Object.entries(headers).flatMap(([name, values = []]) =>
+    [values].flat().map((value): Header => [name, value]),
+  );
+}
+
+function visitFrom({ ip, userAgent, url = '/', method = 'GET', headers }: VisitInput): Visit {
+  if (ip !== undefined && typeof ip !== 'string')
+    throw new TypeError("spidergate needs the peer's address as a string");
+  const given = headerList(headers).filter(([name]) => userAgent === undefined || name.toLowerCase() !== 'user-agent');
+  if (userAgent !== undefined) given.push(['User-Agent', userAgent]);
+  const absolute = splitAbsoluteTarget(url);
+  const host = absolute?.host ?? given.find(([name]) => name.toLowerCase() === 'host')?.[1] ?? '';
+  const place = { host, target: toBytes(absolute?.target ?? url), secure: url.startsWith('https:') };
+  return visitOf(ip, place, given, method.toUpperCase());
+}
+
+/**
+ * A gate for any server that speaks Request and Response, and for code that only wants a decision.
+ *
+ * @throws {PolicyError} if the policy is bad.
+ * @example
+ * import { createGate } from 'spidergate';
+ *
+ * const gate = createGate({ config: 'spidergate.yaml' });
+ * const { identity } = await gate.decide({ ip: '116.179.32.101', userAgent: 'Baiduspider' });
+ * await gate.close();
+ */
 export function createGate(options: GateOptions = {}): Spidergate {
   const gate = openGate(options);
-  const door = new Door(gate);
+  const enforcer = new Enforcer(gate);
   let unwarned = hasUpstream(gate.policy);
   return {
-    async handle(request, ip, handler) {
+    handle(request, ip, handler) {
       if (unwarned) gate.log.warn({}, "createGate forwards nothing: the handler answers in every upstream's place");
       unwarned = false;
-      return new FetchPassage(door, request, ip).respond(handler);
+      return new Promise((respond) => {
+        const { url, method, headers } = request;
+        enforcer.admit(visitFrom({ ip, url, method, headers }), new FetchTransport(request, handler, respond));
+      });
     },
     async decide(input) {
-      const visit = visitOf(input);
-      const client = gate.clients.resolve(visit);
+      const { compiled } = gate;
+      const visit = visitFrom(input);
+      const client = compiled.clients.resolve(visit);
       gate.blindness.note(visit, client);
-      const { identity, reason, crawler, claim, rule, action } = await gate.decide(visit, client);
+      const { identity, reason, crawler, claim, rule, action } = await compiled.decide(visit, client);
       return { identity, reason, crawler, claim, rule, action };
     },
     close() {
-      door.drain();
+      enforcer.drain();
       return gate.close();
     },
   };

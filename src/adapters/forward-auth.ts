@@ -1,14 +1,15 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Policy } from '../config/schema.ts';
-import { Passage } from '../enforce/lifecycle.ts';
-import type { Refusal } from '../enforce/refusal.ts';
-import { answer } from '../enforce/response.ts';
-import type { Gate } from '../gate.ts';
+import type { Enforcer } from '../enforce/enforcer.ts';
+import type { RequestLifecycle } from '../enforce/lifecycle.ts';
+import { onClose, sendOwn } from '../enforce/response.ts';
 import { throttled } from '../log.ts';
-import type { Logger, Visit } from '../model.ts';
+import type { Logger, OwnResponse, Visit } from '../model.ts';
 import type { Client } from '../net/client.ts';
 import { NodeVisit } from '../net/node-visit.ts';
 import { isPublic } from '../net/ranges.ts';
+import { verdictHeaders } from '../net/verdict-headers.ts';
+import { textResponse } from '../own-response.ts';
 
 type AuthProxy = NonNullable<Policy['forwardAuth']>;
 
@@ -26,7 +27,7 @@ const DIALECTS: Readonly<Record<AuthProxy, Dialect>> = {
   traefik: X_FORWARDED,
 };
 
-/** In characters of up to three bytes. nginx reads an answer's head into one 4 kB buffer. */
+/** In characters of up to three bytes. nginx reads a response's headers into one 4 kB buffer. */
 const LONGEST_REFUSAL = 1000;
 
 /** The request that the proxy asks about, or undefined if the auth request does not describe one. */
@@ -39,86 +40,74 @@ function visitIn(authRequest: NodeVisit, dialect: Dialect): Visit | undefined {
   return { peer, secure, userAgent, method, target, host, relayed: true, header: (name) => authRequest.header(name) };
 }
 
-/** Whoever asks is not the visitor. Judged by its address, a real crawler would be called fake. */
+/** The peer is the auth proxy, and never the visitor. Judged by the proxy's address, a real crawler would be called fake. */
 export function behindAuthProxy(client: Client): Client {
   if (client.trustedPeer) return client;
   return { address: undefined, trustedPeer: false, hidden: client.hidden ?? 'address-unusable' };
 }
 
-/** One line, as UTF-8 bytes. */
-function headerValueOf(text: string): string {
-  const line = text.slice(0, LONGEST_REFUSAL).replace(/\p{Cc}+/gu, ' ');
-  return Buffer.from(line.trim()).toString('latin1');
-}
-
-/** The gate never sees the origin's response, so a passage ends with its answer, and a turn holds no slot. */
-class AskedPassage extends Passage {
-  readonly #authProxy: AuthProxy;
-  readonly #response: ServerResponse;
-  #watched = false;
-
-  constructor(gate: Gate, visit: Visit, client: Client, authProxy: AuthProxy, response: ServerResponse) {
-    super(gate, visit, client);
-    this.#authProxy = authProxy;
-    this.#response = response;
-  }
-
-  protected override pass(): void {
-    const { identity, crawler } = this.decision;
-    const headers = ['X-Spidergate-Identity', identity];
-    // Where the answer lacks a header, copy_headers in older versions of Caddy sends the origin its own placeholder.
-    if (crawler !== undefined || this.#authProxy === 'caddy') headers.push('X-Spidergate-Crawler', crawler ?? '');
-    answer(this.#response, 200, '', headers);
-    this.ended(200, 0);
-  }
-
-  /**
-   * nginx drops the body and turns 429 and 503 into 500, so its recipe builds the refusal anew from headers.
-   * The status stays the true one: where a recipe lacks that step, a 403 would take a real crawler's pages out of the index.
-   */
-  protected override refuse({ status, text, retryAfter }: Refusal): void {
-    const headers = retryAfter === undefined ? [] : ['Retry-After', String(retryAfter)];
-    const rebuilt = this.#authProxy === 'nginx';
-    if (rebuilt) headers.push('X-Spidergate-Status', String(status), 'X-Spidergate-Refusal', headerValueOf(text));
-    answer(this.#response, status, rebuilt ? '' : text, headers);
-    this.ended(status, Buffer.byteLength(text));
-  }
-
-  protected override watchClient(): void {
-    if (!this.#watched) this.#response.once('close', () => this.left());
-    this.#watched = true;
-  }
+/**
+ * nginx drops the body and turns 429 and 503 into 500, so its recipe builds the refusal anew from headers. The status
+ * stays the true one, because where a recipe lacks that step, a 403 would take a real crawler's pages out of the index.
+ */
+function forNginx({ status, headers, body }: OwnResponse): OwnResponse {
+  const line = body
+    .slice(0, LONGEST_REFUSAL)
+    .replace(/\p{Cc}+/gu, ' ')
+    .trim();
+  const refusal = {
+    'X-Spidergate-Status': String(status),
+    'X-Spidergate-Refusal': Buffer.from(line).toString('latin1'),
+  };
+  return textResponse(status, '', { ...headers, ...refusal });
 }
 
 /** Answers a proxy that asks, before each request, whether it may pass. */
 export class ForwardAuth {
-  readonly #gate: Gate;
+  readonly #enforcer: Enforcer;
   readonly #authProxy: AuthProxy;
   readonly #log: Logger;
 
-  constructor(gate: Gate, authProxy: AuthProxy) {
-    this.#gate = gate;
+  constructor(enforcer: Enforcer, authProxy: AuthProxy) {
+    this.#enforcer = enforcer;
     this.#authProxy = authProxy;
-    this.#log = throttled(gate.log);
+    this.#log = throttled(enforcer.gate.log);
   }
 
   ask(request: IncomingMessage, response: ServerResponse): void {
     const authRequest = new NodeVisit(request);
-    const visit = visitIn(authRequest, DIALECTS[this.#authProxy]);
-    if (authRequest.fault) {
-      this.#gate.noteBadRequest(400, authRequest.fault.cause, authRequest.peer);
-      answer(response, 400, authRequest.fault.text);
-    } else if (visit) {
-      new AskedPassage(this.#gate, visit, this.#clientOf(visit), this.#authProxy, response).begin();
-    } else {
+    const visit = authRequest.fault ? authRequest : visitIn(authRequest, DIALECTS[this.#authProxy]);
+    if (!visit) {
       this.#reject(authRequest, response);
+      return;
     }
+    this.#enforcer.admit(
+      visit,
+      {
+        pass: (lifecycle) => this.#allow(response, lifecycle),
+        send: (own, decision) => sendOwn(response, decision && this.#authProxy === 'nginx' ? forNginx(own) : own),
+        onLeave: (listener) => onClose(request, response, listener),
+        isGone: () => request.socket.destroyed,
+      },
+      this.#clientOf(visit),
+    );
+  }
+
+  /** The gate never sees the origin's response, so the request ends here, and its turn holds no slot. */
+  #allow(response: ServerResponse, lifecycle: RequestLifecycle): void {
+    const { decision } = lifecycle;
+    // Where the response lacks a header, copy_headers in older versions of Caddy sends the origin its own placeholder.
+    const verdict = this.#authProxy === 'caddy' ? { ...decision, crawler: decision.crawler ?? '' } : decision;
+    sendOwn(response, textResponse(200, '', Object.fromEntries(verdictHeaders(verdict))));
+    lifecycle.ended(200, 0);
   }
 
   #clientOf(visit: Visit): Client {
-    const client = this.#gate.clients.resolve(visit);
-    if (!client.trustedPeer && !this.#gate.policy.proxySecret) {
+    const { clients, policy } = this.#enforcer.gate.compiled;
+    const client = clients.resolve(visit);
+    if (!client.trustedPeer && !policy.proxySecret) {
       const message = 'the proxy that asks is not in trustedProxies, so no crawler can be checked: list it there';
+      // Anyone can ask, so a public peer must not be offered for trust.
       this.#log.error({ peer: client.address && isPublic(client.address) ? undefined : visit.peer }, message);
     }
     return behindAuthProxy(client);
@@ -126,10 +115,10 @@ export class ForwardAuth {
 
   /** A 500, since the fault is the operator's, and a crawler should come back. */
   #reject({ peer }: NodeVisit, response: ServerResponse): void {
-    const authProxy = this.#authProxy;
-    const { target, method } = DIALECTS[authProxy];
-    const message = `forwardAuth is ${authProxy}, so a authRequest needs the headers ${target} and ${method}: see the recipe in examples/${authProxy}/ and docs/forward-auth.md`;
+    const name = this.#authProxy;
+    const { target, method } = DIALECTS[name];
+    const message = `forwardAuth is ${name}, so a question needs the headers ${target} and ${method}: see the recipe in examples/${name}/ and docs/forward-auth.md`;
     this.#log.error({ peer }, message);
-    answer(response, 500, `${message}\n`);
+    sendOwn(response, textResponse(500, `${message}\n`));
   }
 }

@@ -101,7 +101,12 @@ class Audit {
     const { evidence } = this.#options;
     const requests = batch.map((line) => {
       const visit = this.firstPass.visitOf(line);
-      return { visit, line, client: gate.clients.resolve(visit), claim: this.firstPass.claims.find(visit.userAgent) };
+      return {
+        visit,
+        line,
+        client: gate.compiled.clients.resolve(visit),
+        claim: this.firstPass.claims.find(visit.userAgent),
+      };
     });
     if (checks.overflowed) {
       if (checks.isFull) checks.clear();
@@ -110,7 +115,9 @@ class Audit {
     }
     for (const { visit, line, client, claim } of requests) {
       const identification = claim && checks.find(claim, client);
-      const decided = identification ? gate.decideFound(visit, client, identification) : gate.decide(visit, client);
+      const decided = identification
+        ? gate.compiled.decideAs(visit, client, identification)
+        : gate.compiled.decide(visit, client);
       const decision = decided instanceof Promise ? await decided : decided;
       replay.play(visit, client, decision);
       if (evidence && decision.crawler === evidence.id)

@@ -1,17 +1,19 @@
-import type { Gate, Trace } from '../gate.ts';
+import type { Trace } from '../compiled-policy.ts';
+import type { Gate } from '../gate.ts';
 import type { Claim } from '../identity/claims.ts';
-import { NETWORK_SHARE } from '../identity/dns/lookup-budget.ts';
+import { batchLimit } from '../identity/dns/lookup-budget.ts';
 import type { Identification } from '../identity/identifier.ts';
-import { isProof, type Reason, type Visit } from '../model.ts';
-import { type Address, type AddressKey, keyOf, networkOf, parseAddress } from '../net/address.ts';
+import type { Visit } from '../model.ts';
+import { type Address, type AddressKey, keyOf, parseAddress } from '../net/address.ts';
 import type { Client } from '../net/client.ts';
+import { HOME, visitOf } from '../net/plain-visit.ts';
+import { isProof, type Reason } from '../reasons.ts';
 import { copied } from '../text.ts';
 
 /** Pairs of a claim and an address that are remembered. */
 export const MAX_CHECKS = 200_000;
-/** More than this is a flood to a home router or a public resolver. */
-const AT_ONCE = 128;
-const AT_ONCE_PER_NETWORK = 32;
+/** Addresses that wait for their turn at one time. It spans several networks, so that one cannot hold up the rest. */
+const WINDOW = 2048;
 
 interface Claimants {
   readonly claim: Claim;
@@ -23,42 +25,9 @@ interface Claimants {
   readonly failures: Map<Reason, Identification>;
 }
 
-type Question = readonly [address: string, claimants: Claimants];
-
 function claimantsOf(claim: Claim, userAgent: string): Claimants {
-  const visit = {
-    peer: undefined,
-    method: 'GET',
-    target: '/',
-    host: '',
-    userAgent,
-    secure: false,
-    header: () => undefined,
-  };
+  const visit = visitOf(undefined, HOME, [['User-Agent', userAgent]]);
   return { claim, visit, identifications: new Map(), failures: new Map() };
-}
-
-/** Deals sorted questions into lanes that may run side by side. One address stays whole, so that DNS is asked once. */
-function* lanesOf(questions: Question[], perNetwork: number): Generator<Question[][]> {
-  let network = '';
-  let lanes: Question[][][] = [];
-  let together: Question[] = [];
-  let addresses = 0;
-  for (const question of questions) {
-    if (question[0] !== together[0]?.[0]) {
-      const next = networkOf(parseAddress(question[0]) as Address);
-      if (next !== network) {
-        yield* lanes;
-        [network, lanes, addresses] = [next, [], 0];
-      }
-      together = [];
-      const lane = addresses++ % perNetwork;
-      lanes[lane] ??= [];
-      lanes[lane].push(together);
-    }
-    together.push(question);
-  }
-  yield* lanes;
 }
 
 /** Has the gate check each claim of each address once, many at a time, and keeps what it found. */
@@ -69,7 +38,8 @@ export class Checks {
   readonly #gate: Gate;
   readonly #limit: number;
   readonly #claimants = new Map<Claim, Claimants>();
-  #questions: Question[] = [];
+  /** The claims to check, by address. Those of one address are checked together, so that DNS is asked once. */
+  readonly #questions = new Map<string, Claimants[]>();
   #size = 0;
 
   constructor(gate: Gate, limit = MAX_CHECKS) {
@@ -92,7 +62,7 @@ export class Checks {
     if (!address || claimants.identifications.has(keyOf(address)) || client.hidden) return;
     const text = copied(address.text);
     claimants.identifications.set(keyOf({ text, value: address.value }), null);
-    this.#questions.push([text, claimants]);
+    this.#questions.set(text, [...(this.#questions.get(text) ?? []), claimants]);
     this.#size++;
   }
 
@@ -108,29 +78,30 @@ export class Checks {
   clear(): void {
     this.overflowed = true;
     this.#claimants.clear();
-    this.#questions = [];
+    this.#questions.clear();
     this.#size = 0;
   }
 
   async run(onProgress: (done: number, total: number) => void): Promise<void> {
-    const questions = this.#questions.splice(0).sort(([a], [b]) => (a < b ? -1 : a > b ? 1 : 0));
-    if (questions.length === 0) return;
+    const questions = [...this.#questions];
+    const total = questions.reduce((sum, [, claims]) => sum + claims.length, 0);
+    this.#questions.clear();
+    if (total === 0) return;
     let done = 0;
-    onProgress(done, questions.length);
+    onProgress(done, total);
     await this.#fetchLists();
-    const { maxInFlight } = this.#gate.policy.dns;
-    const lanes = lanesOf(questions, Math.min(AT_ONCE_PER_NETWORK, Math.ceil(maxInFlight * NETWORK_SHARE)));
+    const limit = batchLimit(this.#gate.policy.dns.maxInFlight);
+    const rest = questions.values();
     const work = async (): Promise<void> => {
-      for (const lane of lanes) {
-        for (const together of lane) {
-          await Promise.all(together.map((question) => this.#ask(question)));
-          this.addressesChecked++;
-          done += together.length;
-          onProgress(done, questions.length);
-        }
+      for (const [text, claims] of rest) {
+        const address = parseAddress(text) as Address;
+        await limit(address, () => Promise.all(claims.map((claimants) => this.#ask(address, claimants))));
+        this.addressesChecked++;
+        done += claims.length;
+        onProgress(done, total);
       }
     };
-    await Promise.all(Array.from({ length: Math.min(AT_ONCE, maxInFlight) }, work));
+    await Promise.all(Array.from({ length: Math.min(WINDOW, questions.length) }, work));
   }
 
   /** A live request waits only a moment for a list. An audit can afford to, and its result must not hang on that race. */
@@ -142,10 +113,9 @@ export class Checks {
     await Promise.all(feeds.map((feed) => (feed.fresh ? undefined : feed.refresh())));
   }
 
-  async #ask([text, { visit, identifications, failures }]: Question): Promise<void> {
-    const address = parseAddress(text) as Address;
+  async #ask(address: Address, { visit, identifications, failures }: Claimants): Promise<void> {
     const trace: Trace = { rules: [] };
-    await this.#gate.decide(visit, { address, trustedPeer: false, hidden: undefined }, trace);
+    await this.#gate.compiled.decide(visit, { address, trustedPeer: false, hidden: undefined }, trace);
     const identification = trace.identification as Identification;
     const { reason } = identification;
     if (!isProof(reason) && !failures.has(reason)) failures.set(reason, identification);

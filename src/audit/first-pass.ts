@@ -50,7 +50,7 @@ export class FirstPass implements LineSink {
     this.#checks = checks;
     this.#sorter = sorter;
     this.#reader = new LogReader(format);
-    this.claims = new ClaimCache(gate.claims);
+    this.claims = new ClaimCache(gate.compiled.claims);
   }
 
   get commonestFlaw(): Flaw {
@@ -112,7 +112,7 @@ export class FirstPass implements LineSink {
       return;
     }
     const visit = new LogVisit(entry, gate.policy.clientIpHeader);
-    const client = gate.clients.resolve(visit);
+    const client = gate.compiled.clients.resolve(visit);
     if (!this.survey.satisfied) this.survey.note(entry, client);
     if (claim) {
       if (entry.forwarded !== undefined && !client.trustedPeer) this.unbelieved++;
@@ -120,7 +120,7 @@ export class FirstPass implements LineSink {
       this.#sorter.add(entry.time, this.#reader.layout, line);
       return;
     }
-    const decision = gate.decide(visit, client) as Decision;
+    const decision = gate.compiled.decide(visit, client) as Decision;
     if (gate.policy.rules.length === 0) this.#forEveryone = decision;
     if (decision.action === 'allow') this.#tallies.people(entry.time, 1, entry.bytes, decision);
     else this.#sorter.add(entry.time, this.#reader.layout, line);

@@ -1,17 +1,17 @@
 import { hasBackoff } from '../config/traits.ts';
 import type { Gate } from '../gate.ts';
 import type { Decision, Pace, VisitRecord } from '../model.ts';
-import { isRefusal } from '../model.ts';
 import type { Client } from '../net/client.ts';
+import { laneOf } from '../pacing/lanes.ts';
 import { MemoryStore } from '../pacing/memory-store.ts';
 import { Pacer, type Turn } from '../pacing/pacer.ts';
 import type { Tallies } from '../report/tallies/tallies.ts';
+import { isRefusal } from '../rules/actions.ts';
 import { LogClock } from './log-clock.ts';
 import type { LogVisit } from './log-visit.ts';
 
 /** Carries out decisions on the log's clock, with the gate's own pacer. Visits must come in the order of time. */
 export class Replay {
-  readonly #gate: Gate;
   readonly #tallies: Tallies;
   readonly #clock = new LogClock();
   readonly #pacer = new Pacer(new MemoryStore(this.#clock), this.#clock);
@@ -19,7 +19,6 @@ export class Replay {
   #waiting = 0;
 
   constructor(gate: Gate, tallies: Tallies) {
-    this.#gate = gate;
     this.#tallies = tallies;
     this.#backsOff = hasBackoff(gate.policy);
   }
@@ -43,7 +42,7 @@ export class Replay {
 
   #queue(record: VisitRecord, client: Client, pace: Pace, duration: number): void {
     this.#waiting++;
-    const turn: Turn = this.#pacer.enter(this.#gate.laneOf(record.decision, client), pace, ({ granted, wait }) => {
+    const turn: Turn = this.#pacer.enter(laneOf(record.decision, client), pace, ({ granted, wait }) => {
       this.#waiting--;
       this.#settle({ ...record, wait, refused: !granted }, duration);
       if (granted) this.#clock.after(Math.min(duration, pace.maxHold), () => turn.release());

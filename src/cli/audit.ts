@@ -3,7 +3,6 @@ import { dirname, resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { getSystemErrorMap } from 'node:util';
-import { setFlagsFromString } from 'node:v8';
 import { type AuditResult, audit, auditPolicy } from '../audit/audit.ts';
 import type { AuditReport } from '../audit/audit-report.ts';
 import { Evidence, evidenceHead } from '../audit/evidence.ts';
@@ -151,10 +150,6 @@ export async function run(args: string[], flags: Flags): Promise<number> {
   const policy = auditPolicy(policyOf(flags), flags.robots);
   if (policy.robots.file !== undefined) readableSize(policy.robots.file);
   const evidence = evidenceOf(flags, policy);
-  // With memory to spare, V8 lets garbage grow to several times what is in use. And it compiles as if for a long life.
-  setFlagsFromString(
-    '--heap-growing-percent=25 --semi-space-growth-factor=1 --max-inlined-bytecode-size-cumulative=300',
-  );
 
   const { report, unusable } = await auditFiles(files, policy, formatOf(flags), evidence);
   if (unusable) {

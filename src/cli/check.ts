@@ -3,7 +3,7 @@ import { dump } from 'js-yaml';
 import { printablePolicy } from '../config/print.ts';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
-import { policyWarnings } from '../config/warnings.ts';
+import { warningMessages } from '../config/warnings.ts';
 import { readCertificate } from '../server/certificate.ts';
 import { messageOf } from '../text.ts';
 import { type PolicyFlags, policyFileOf, policyOf, printJson } from './common.ts';
@@ -29,7 +29,7 @@ export async function run(_args: string[], flags: PolicyFlags & { print?: boolea
     else console.error(error.message);
     return 1;
   }
-  const warnings = policyWarnings(policy);
+  const warnings = warningMessages(policy);
   if (flags.json) {
     printJson({ valid: true, file, errors: [], warnings, policy: flags.print ? printablePolicy(policy) : undefined });
     return 0;

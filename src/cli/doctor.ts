@@ -48,7 +48,9 @@ function placeAsked({ host, url = '/' }: DoctorFlags): Place {
 function load({ upstream, ...flags }: DoctorFlags): [Policy, Upstream | undefined] {
   const own = policyOf(flags);
   if (upstream === undefined) return [own, own.upstream];
-  const site = loadPolicy({}, [{ source: '--upstream', path: ['upstream'], value: upstream }]).upstream;
+  const site = loadPolicy({ upstreamTlsName: own.upstreamTlsName }, [
+    { source: '--upstream', path: ['upstream'], value: upstream },
+  ]).upstream;
   return [own.forwardAuth ? own : { ...own, upstream: site }, site];
 }
 

@@ -3,7 +3,7 @@ import { toBytes } from '../bytes.ts';
 import type { Address } from '../net/address.ts';
 import { type Header, HOME, type Place } from '../net/plain-visit.ts';
 import { splitAbsoluteTarget } from '../net/target.ts';
-import { printable } from '../text.ts';
+import { isUrl, printable } from '../text.ts';
 import { UsageError } from './usage-error.ts';
 
 /** An address as a proxy writes it into the header of that name. */
@@ -16,7 +16,7 @@ export function forwardingHeader(name: string, { text, value }: Address): Header
 export function placeOf(text: string): Place {
   const sent = toBytes(text.trim().replace(/#.*/s, ''));
   if (sent.startsWith('/')) return { ...HOME, target: sent };
-  const url = /^https?:\/\//i.test(sent) ? URL.parse(text) : null;
+  const url = isUrl(sent) ? URL.parse(text) : null;
   const target = splitAbsoluteTarget(sent)?.target;
   if (url && target) return { host: url.host, target, secure: url.protocol === 'https:' };
   throw new UsageError(`--url takes a path or a whole URL, such as https://example.com/page, not "${printable(text)}"`);

@@ -2,13 +2,12 @@ import { isRecord } from '../config/expand.ts';
 import { readPolicyFile } from '../config/policy-file.ts';
 import { PolicyError } from '../config/problems.ts';
 import type { Policy } from '../config/schema.ts';
-import { policyWarnings } from '../config/warnings.ts';
+import { warningMessages } from '../config/warnings.ts';
 import { FileWatch } from '../server/file-watch.ts';
 import { openLog } from '../server/log-output.ts';
 import { assertServable, GateServer } from '../server/server.ts';
 import { messageOf } from '../text.ts';
 import { type PolicyFlags, policyFileOf, policyOf } from './common.ts';
-import { keepHeapSmall } from './heap.ts';
 import { UsageError } from './usage-error.ts';
 
 function hasKeys(data: unknown): boolean {
@@ -17,7 +16,6 @@ function hasKeys(data: unknown): boolean {
 
 export async function run([stray]: string[], flags: PolicyFlags): Promise<never> {
   if (stray) throw new UsageError(`unexpected ${JSON.stringify(stray)}: a command comes first, before its flags`);
-  keepHeapSmall();
   const file = policyFileOf(flags);
   const policy = policyOf(flags, file);
   try {
@@ -33,7 +31,7 @@ export async function run([stray]: string[], flags: PolicyFlags): Promise<never>
   function adopt(adopted: Policy): void {
     log.level = adopted.log.level;
     watch.set([file, adopted.tls?.cert, adopted.tls?.key].filter((path) => path !== undefined));
-    for (const warning of policyWarnings(adopted)) log.warn({}, warning);
+    for (const warning of warningMessages(adopted)) log.warn({}, warning);
   }
   function reload(): void {
     if (!site.ready()) return;

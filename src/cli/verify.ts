@@ -11,7 +11,6 @@ import type { Address } from '../net/address.ts';
 import { shownSource } from '../remote/sources.ts';
 import { counted, printable } from '../text.ts';
 import { type PolicyFlags, policyOf } from './common.ts';
-import { keepHeapSmall } from './heap.ts';
 import { hanging, Progress } from './terminal.ts';
 import { UsageError } from './usage-error.ts';
 import { asBlock, asJson, asLine, verdictOf } from './verify/formats.ts';
@@ -107,7 +106,6 @@ export async function run(args: string[], flags: PolicyFlags & { crawler?: strin
   const piped = args.length === 0 || String(args) === '-';
   if (args.length === 0 && process.stdin.isTTY) throw new UsageError('give an address to verify, or pipe in a list');
   const input = piped ? fromStream(process.stdin) : fromArguments(args);
-  keepHeapSmall();
   const policy = policyOf(flags);
   const asked = flags.crawler === undefined ? undefined : crawlerNamed(policy, flags.crawler);
 

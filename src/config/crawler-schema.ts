@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { KINDS } from '../model.ts';
-import { address, flag, list, range, readSecureUrl, someText, text, word } from './values.ts';
+import { address, flag, list, paceStatus, range, readSecureUrl, someText, text, word } from './values.ts';
 
 /** A suffix such as `baidu.com`, or one whose first label is a prefix: `rate-limited-proxy-*.google.com`. */
 const domain = text('a domain of two labels or more, such as crawl.example.com', (input) => {
@@ -39,6 +39,15 @@ const fields = z.strictObject({
   signatureAgents: list(signatureAgent).describe('Origins whose Web Bot Auth keys prove it.'),
   conclusive: flag.describe('false: a failed check does not make a visit a fake.'),
   unnamed: word(['none', 'ipv6', 'any']).describe('Which of its listed addresses may lack a name under its domains.'),
+  polite: flag.describe('true: it gets the pace `polite` with no rule.'),
+  slowDownStatus: paceStatus.describe('What it takes for "slow down", when a pace gives it no turn.'),
+  ignoresCrawlDelay: flag.describe(
+    'true: it does not obey Crawl-delay, so `doctor` warns where the gate enforces one.',
+  ),
+  major: flag.describe('true: to shut it out is an error to `doctor`, and not a warning.'),
+  sampleNetworks: list(range).describe(
+    'Some of its published ranges, on which `doctor` tries `ip` rules where its list cannot be fetched.',
+  ),
   note: z.string().describe('What else an operator should know.'),
   sources: list(someText).describe('Where these facts come from.'),
 });
@@ -69,6 +78,11 @@ export function blankCrawler(id: string): Crawler {
     signatureAgents: [],
     conclusive: true,
     unnamed: 'none',
+    polite: false,
+    slowDownStatus: 429,
+    ignoresCrawlDelay: false,
+    major: false,
+    sampleNetworks: [],
     note: '',
     sources: [],
   };

@@ -1,4 +1,5 @@
 import { isOpenRange } from '../net/ranges.ts';
+import { ACTION_NAMES, isRefusal } from '../rules/actions.ts';
 import { loadCatalogue } from './catalogue.ts';
 import { isRecord } from './expand.ts';
 import { isOpenDomain } from './open-domains.ts';
@@ -52,7 +53,7 @@ function* ruleFlaws(data: Record<string, unknown>): Generator<Flaw> {
       yield { path: [...path, 'pace'], message: '"none" goes with action: allow' };
     }
     for (const key of ['pace', 'upstream']) {
-      if (fields[key] !== undefined && ['deny', 'tarpit', 'defer'].includes(action)) {
+      if (fields[key] !== undefined && ACTION_NAMES.some((name) => name === action && isRefusal(name))) {
         yield { path: [...path, key], message: `has no effect with action: ${action}` };
       }
     }

@@ -1,3 +1,4 @@
+import { ACTIONS } from '../rules/actions.ts';
 import type { Policy } from './schema.ts';
 
 /** Traefik waits this long for an answer, and has no setting for it. */
@@ -5,10 +6,9 @@ const TRAEFIK_TIMEOUT = 30_000;
 
 /** What a policy asks for that a gate cannot do when it only answers a proxy's questions. */
 export function* forwardAuthWarnings({ forwardAuth, rules, paces, robots, dns }: Policy): Generator<string> {
-  if (!forwardAuth) return;
-  yield 'with forwardAuth the gate never sees a response end, so a pace keeps its interval but not its concurrency';
   for (const { name, action, upstream } of rules) {
-    if (action === 'tarpit') yield `rule ${name}: with forwardAuth a tarpit is a plain 403`;
+    const spec = ACTIONS[action];
+    if (spec.refuses && spec.inForwardAuth) yield `rule ${name}: with forwardAuth ${spec.inForwardAuth}`;
     if (upstream) yield `rule ${name}: with forwardAuth its upstream is ignored; route on X-Spidergate-Crawler instead`;
   }
   for (const { name, backoff, maxWait } of paces.values()) {

@@ -1,5 +1,7 @@
 import { dirname, resolve } from 'node:path';
-import type { Pace } from '../model.ts';
+import type { Pace, Upstream } from '../model.ts';
+import { parseAddress } from '../net/address.ts';
+import { isUrl } from '../text.ts';
 import { loadCatalogue } from './catalogue.ts';
 import { blankCrawler, type Crawler } from './crawler-schema.ts';
 import { crossCheck } from './cross-checks.ts';
@@ -18,6 +20,15 @@ function given<T extends object>(fields: T): T {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as T;
 }
 
+/** `upstreamTlsName` is for `upstream`, and for every other origin that has no name of its own. */
+function withTlsName(origin: Upstream, { upstream, upstreamTlsName: tlsName }: Settings): Upstream {
+  const { protocol, hostname } = new URL(origin.origin);
+  const nameless = hostname.startsWith('[') || parseAddress(hostname) !== undefined;
+  return tlsName && protocol === 'https:' && (nameless || origin.text === upstream?.text)
+    ? { ...origin, tlsName }
+    : origin;
+}
+
 function withBuiltIns(
   settings: Settings,
   templates: Policy['templates'],
@@ -26,7 +37,7 @@ function withBuiltIns(
   const crawlers = new Map(loadCatalogue());
   const ownSources = new Set<string>();
   for (const [id, entry] of Object.entries(settings.crawlers)) {
-    const feeds = entry.feeds?.map((feed) => (/^https?:/.test(feed) ? feed : absolute(feed, 'crawlers')));
+    const feeds = entry.feeds?.map((feed) => (isUrl(feed) ? feed : absolute(feed, 'crawlers')));
     for (const source of [...(feeds ?? []), ...(entry.signatureAgents ?? [])]) ownSources.add(source);
     crawlers.set(id, { ...(crawlers.get(id) ?? blankCrawler(id)), ...given({ ...entry, feeds }) } as Crawler);
   }
@@ -35,9 +46,12 @@ function withBuiltIns(
   for (const [name, pace] of Object.entries({ ...builtIn, ...settings.paces })) {
     paces.set(name, { name, interval: 0, ...(name === 'polite' && POLITE), ...given(pace) });
   }
-  const { tls, stateDir, robots } = settings;
+  const { tls, stateDir, robots, upstream } = settings;
+  const named = (each: Upstream): Upstream => withTlsName(each, settings);
   return {
     ...settings,
+    upstream: upstream && named(upstream),
+    hosts: Object.fromEntries(Object.entries(settings.hosts).map(([host, each]) => [host, named(each)])),
     // Whoever asks is a proxy, and one on this machine needs no introduction.
     trustedProxies: settings.forwardAuth
       ? [...new Set([...settings.trustedProxies, 'loopback', 'unix'] as const)]
@@ -47,7 +61,11 @@ function withBuiltIns(
     robots: { ...robots, file: robots.file && absolute(robots.file, 'robots.file') },
     crawlers,
     paces,
-    rules: settings.rules.map((rule, index) => ({ ...rule, name: rule.name ?? defaultRuleName(index) })),
+    rules: settings.rules.map((rule, index) => ({
+      ...rule,
+      name: rule.name ?? defaultRuleName(index),
+      ...(rule.upstream && { upstream: named(rule.upstream) }),
+    })),
     ownSources,
     templates,
   };

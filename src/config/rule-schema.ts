@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { ACTIONS, IDENTITIES, KINDS } from '../model.ts';
+import { IDENTITIES, KINDS } from '../model.ts';
+import { ACTION_NAMES } from '../rules/actions.ts';
 import { headerName, hostPattern, list, range, someText, text, upstream, word } from './values.ts';
 
 export const crawlerId = text('a crawler id: letters, digits, dots and hyphens', (input) =>
@@ -45,7 +46,7 @@ const when: z.ZodType<When, WhenInput> = conditions
 export const rule = z.strictObject({
   name: someText.optional().describe('Shown in logs. Default: rule-1, rule-2, …'),
   when: when.prefault({}).describe('All keys must hold. Left out: every visit.'),
-  action: word(ACTIONS),
+  action: word(ACTION_NAMES),
   pace: someText.optional().describe('The name of a pace, or none.'),
   upstream: upstream.optional().describe('Where these visits go, in place of the site.'),
 });

@@ -24,17 +24,13 @@ const storeUrl = v.text('a redis:// or rediss:// URL', (input) =>
   /^rediss?:$/.test(URL.parse(input)?.protocol ?? '') ? input : undefined,
 );
 
-const paceStatus = v.value('429 or 503', (input) => ([429, 503] as const).find((status) => status === +input), Number, {
-  enum: [429, 503],
-});
-
 const pace = z.strictObject({
   concurrency: v.count(1).optional().describe('Requests in flight, per crawler and address.'),
   interval: v.duration.optional().describe('The least time between two starts, per crawler and address.'),
   maxWait: v.duration.prefault('5s').describe('How long an early request may wait for its turn.'),
   maxHold: v.positiveDuration.prefault('60s').describe('When a slot is freed although its response goes on.'),
   maxQueue: v.count(0).prefault(100).describe('How many requests may wait, per crawler and address.'),
-  status: paceStatus.optional().describe('Default: 503 for Baiduspider and Sogou, 429 for others.'),
+  status: v.paceStatus.optional().describe('Default: 503 for Baiduspider and Sogou, 429 for others.'),
   total: z
     .strictObject({
       concurrency: v.count(1).optional(),
@@ -52,6 +48,9 @@ const pace = z.strictObject({
 export const policySchema = z.strictObject({
   listen: v.listen.prefault(8080).describe('Where the gate listens.'),
   upstream: v.upstream.optional().describe('The site.'),
+  upstreamTlsName: v.hostName
+    .optional()
+    .describe('The name to ask an https origin for, and to check. Default: the one in its URL.'),
   hosts: z.record(v.hostPattern, v.upstream).prefault({}).describe('Other sites, by host name.'),
   serverNames: v
     .list(v.hostPattern)

@@ -76,6 +76,13 @@ export const flag: Value<boolean> = value(
   { type: ['boolean', 'string'] },
 );
 
+export const paceStatus: Value<429 | 503> = value(
+  '429 or 503',
+  (input) => ([429, 503] as const).find((status) => status === +input),
+  Number,
+  { enum: [429, 503] },
+);
+
 /** Node's timers overflow a little past this. */
 const LONGEST_DURATION = ms('24d');
 const UNITS = ['d', 'h', 'm', 's', 'ms'] as const;

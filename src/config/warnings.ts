@@ -1,34 +1,65 @@
 import { existsSync } from 'node:fs';
+import { isUrl } from '../text.ts';
 import { forwardAuthWarnings } from './forward-auth-warnings.ts';
 import type { Policy } from './schema.ts';
 import { mentions, serverNamesOf } from './traits.ts';
 
+export interface PolicyWarning {
+  /** For code that treats some warnings apart. The message may change. */
+  readonly code:
+    | 'trust-unused'
+    | 'forgeable-header'
+    | 'robots-condition-unused'
+    | 'server-names-missing'
+    | 'file-missing'
+    | 'forward-auth-concurrency'
+    | 'forward-auth-setting';
+  readonly message: string;
+}
+
 /** What is allowed, but probably not what its author meant. */
-export function policyWarnings(policy: Policy): string[] {
+export function* policyWarnings(policy: Policy): Generator<PolicyWarning> {
   const { clientIpHeader, trustedProxies, proxySecret, forwardAuth } = policy;
-  const warnings = [...forwardAuthWarnings(policy)];
-  if (trustedProxies.length === 0 && !forwardAuth && (proxySecret || clientIpHeader !== 'x-forwarded-for')) {
-    warnings.push('trustedProxies is empty, so clientIpHeader and proxySecret are never read: name your proxy there');
+  if (forwardAuth) {
+    yield {
+      code: 'forward-auth-concurrency',
+      message:
+        'with forwardAuth the gate never sees a response end, so a pace keeps its interval but not its concurrency',
+    };
+    for (const message of forwardAuthWarnings(policy)) yield { code: 'forward-auth-setting', message };
+  } else if (trustedProxies.length === 0 && (proxySecret || clientIpHeader !== 'x-forwarded-for')) {
+    yield {
+      code: 'trust-unused',
+      message: 'trustedProxies is empty, so clientIpHeader and proxySecret are never read: name your proxy there',
+    };
   }
   if (clientIpHeader === 'fastly-client-ip') {
-    warnings.push(
-      'Fastly passes on a Fastly-Client-IP that a client sends: overwrite it in VCL, or use x-forwarded-for',
-    );
+    yield {
+      code: 'forgeable-header',
+      message: 'Fastly passes on a Fastly-Client-IP that a client sends: overwrite it in VCL, or use x-forwarded-for',
+    };
   }
   if (policy.robots.mode === 'off' && policy.rules.some(({ when }) => mentions(when, 'robots'))) {
-    warnings.push('a rule tests `robots`, but robots.mode is off, so that condition never holds');
+    yield {
+      code: 'robots-condition-unused',
+      message: 'a rule tests `robots`, but robots.mode is off, so that condition never holds',
+    };
   }
   const hasOwnAgent = [...policy.crawlers.values()].some(({ signatureAgents }) =>
     signatureAgents.some((agent) => policy.ownSources.has(agent)),
   );
   if (hasOwnAgent && serverNamesOf(policy).size === 0) {
-    warnings.push(
-      "a signature counts only for the site's own names, and the policy has none: list them in serverNames",
-    );
+    yield {
+      code: 'server-names-missing',
+      message: "a signature counts only for the site's own names, and the policy has none: list them in serverNames",
+    };
   }
   // Only a warning, since a policy is often checked on another machine than the one that runs it.
-  const files = [policy.tls?.cert, policy.tls?.key, policy.robots.file, ...policy.ownSources];
-  for (const file of files)
-    if (file && !/^https?:/.test(file) && !existsSync(file)) warnings.push(`there is no file ${file}`);
-  return warnings;
+  for (const file of [policy.tls?.cert, policy.tls?.key, policy.robots.file, ...policy.ownSources]) {
+    if (file && !isUrl(file) && !existsSync(file)) yield { code: 'file-missing', message: `there is no file ${file}` };
+  }
+}
+
+export function warningMessages(policy: Policy): string[] {
+  return [...policyWarnings(policy)].map(({ message }) => message);
 }

@@ -1,6 +1,5 @@
 import type { Policy } from '../config/schema.ts';
-import { FIXES } from '../identity/deployment-hints.ts';
-import { REASONS, type Reason } from '../model.ts';
+import { FIXES, REASONS, type Reason } from '../reasons.ts';
 import { askRunningGate } from '../server/health-check.ts';
 import { BLIND_HEADER } from '../server/status.ts';
 import { type CheckResult, error, ok, skipped } from './finding.ts';

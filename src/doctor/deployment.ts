@@ -1,9 +1,8 @@
 import { X509Certificate } from 'node:crypto';
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { loadPolicy } from '../config/load.ts';
 import type { Policy } from '../config/schema.ts';
-import { policyWarnings } from '../config/warnings.ts';
+import { type PolicyWarning, policyWarnings } from '../config/warnings.ts';
 import type { Gate } from '../gate.ts';
 import type { Upstream } from '../model.ts';
 import { CDNS } from '../net/cdns.ts';
@@ -13,7 +12,7 @@ import { readCertificate } from '../server/certificate.ts';
 import { messageOf } from '../text.ts';
 import { type CheckResult, error, problem, skipped, warning } from './finding.ts';
 
-function* trust({ policy, clients, feeds }: Gate): Generator<CheckResult> {
+function* trust({ policy, compiled: { clients }, feeds }: Gate): Generator<CheckResult> {
   const { listen, proxySecret, trustedProxies, mode } = policy;
   const headers = proxySecret ? [[proxySecret.header, proxySecret.value] as const] : [];
   const trusts = (peer: string | undefined): boolean => clients.resolve(visitOf(peer, HOME, headers)).trustedPeer;
@@ -73,13 +72,17 @@ function isWritableFolder(path: string): boolean {
   }
 }
 
-/** Those of `check`, but for what has a fuller finding here, and what is true of every forwardAuth policy. */
+/** These have a fuller finding here, or are true of every forwardAuth policy. */
+const LEFT_OUT: readonly PolicyWarning['code'][] = [
+  'robots-condition-unused',
+  'file-missing',
+  'forward-auth-concurrency',
+];
+
 function otherWarnings(policy: Policy): CheckResult[] {
-  const rules = policy.rules.filter(({ when }) => !when.robots);
-  const inherent = policy.forwardAuth ? policyWarnings(loadPolicy({ forwardAuth: policy.forwardAuth })) : [];
-  return policyWarnings({ ...policy, rules })
-    .filter((text) => !inherent.includes(text) && !text.startsWith('there is no file'))
-    .map((text) => warning('policy-warning', `${text}.`, 'Change that setting, or remove it.'));
+  return [...policyWarnings(policy)]
+    .filter(({ code }) => !LEFT_OUT.includes(code))
+    .map(({ message }) => warning('policy-warning', `${message}.`, 'Change that setting, or remove it.'));
 }
 
 /** The traps of running the gate that show in its policy. */

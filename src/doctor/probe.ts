@@ -1,16 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
-// The pool loads only undici's core. Its index adds `request`.
-import 'undici';
 import { formatDuration } from '../config/values.ts';
-import { within } from '../deadline.ts';
 import type { Upstream } from '../model.ts';
-import { parseAddress } from '../net/address.ts';
-import { siteFinder, withoutWww } from '../net/hosts.ts';
+import { withoutWww } from '../net/hosts.ts';
 import type { Place } from '../net/plain-visit.ts';
 import { OriginPool } from '../proxy/origin-pool.ts';
 import { originHeaders } from '../proxy/request-headers.ts';
+import { boundedGet, withDeadline } from '../remote/bounded-get.ts';
 import { messageOf } from '../text.ts';
-import type { Agent } from './engines.ts';
+import { type Agent, sampleAddress } from './engines.ts';
 import { type DoctorContext, factsOf, requestHeaders } from './sites.ts';
 
 const LONGEST_WAIT = 10_000;
@@ -35,10 +32,6 @@ export interface Page {
 
 type ProbeResponse = Pick<Page, 'status' | 'outcome' | 'headers' | 'body'>;
 
-function silence(cause: string): ProbeResponse {
-  return { status: 0, outcome: `no answer (${cause})`, headers: {}, body: Buffer.alloc(0) };
-}
-
 /** One GET, bounded in time and size. */
 export async function exchange(
   { policy }: DoctorContext,
@@ -49,45 +42,43 @@ export async function exchange(
   const pool = new OriginPool(upstream, policy, new Set());
   const connection = pool.fresh();
   const limit = Math.min(policy.timeouts.origin || LONGEST_WAIT, LONGEST_WAIT);
-  const chunks: Buffer[] = [];
-  let head: Omit<ProbeResponse, 'body'> | undefined;
-
-  async function read(): Promise<undefined> {
-    const request = { method: 'GET', path, headers, servername: pool.servername };
-    const { statusCode, body, ...answer } = await connection.client.request(request);
-    head = { status: statusCode, outcome: String(statusCode), headers: answer.headers };
-    let size = 0;
-    for await (const chunk of body as AsyncIterable<Buffer>) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size >= MAX_BYTES) break;
-    }
+  const request = { path, headers, servername: pool.servername };
+  try {
+    const response = await withDeadline(limit, `waited ${formatDuration(limit)}`, (signal) =>
+      boundedGet(connection.client, request, { maxBytes: MAX_BYTES, truncate: true, anyBody: true, signal }),
+    );
+    return { ...response, outcome: String(response.status) };
+  } catch (cause) {
+    return { status: 0, outcome: `no answer (${messageOf(cause)})`, headers: {}, body: Buffer.alloc(0) };
+  } finally {
+    pool.discard(connection);
   }
-
-  const failure = read().catch(messageOf);
-  const cause = await within(limit, failure, `waited ${formatDuration(limit)}`);
-  pool.discard(connection);
-  return cause || !head ? silence(String(cause)) : { ...head, body: Buffer.concat(chunks) };
 }
 
 /** Asks the origin as the gate would on an agent's behalf: the same headers, and a rule's own upstream if one applies. */
 export async function probe(context: DoctorContext, site: Upstream, start: Place, agent: Agent): Promise<Page> {
   const { policy, rules } = context;
-  const address = parseAddress(agent.address);
   const crawler = policy.crawlers.get(agent.crawler ?? '');
+  const address = sampleAddress(crawler);
   const raw = requestHeaders(context, agent.userAgent).flat();
   for (let place = start, redirects = 0; ; redirects++) {
     const facts = factsOf(context, place, agent.userAgent, address, crawler);
     const { visit, identity, reason } = facts;
     const verdict = { identity, reason, crawler: crawler?.id, claim: crawler?.id };
     const headers = originHeaders(raw, visit, { address, trustedPeer: true, hidden: undefined }, verdict, policy);
-    const own = policy.forwardAuth ? undefined : rules.decide(facts).upstream;
-    const upstream = own ?? siteFinder(policy.hosts, site)(place.host) ?? site;
+    const ruling = policy.forwardAuth ? undefined : rules.decide(facts);
+    const upstream = context.gate.compiled.upstreamOf(place.host, ruling) ?? site;
     const answer = await exchange(context, upstream, place.target, headers);
 
     const { status } = answer;
     const url = `${place.secure ? 'https' : 'http'}://${place.host}${place.target}`;
-    const page = { ...answer, failed: status === 0 || status >= 400, url, upstream, diverted: own !== undefined };
+    const page = {
+      ...answer,
+      failed: status === 0 || status >= 400,
+      url,
+      upstream,
+      diverted: ruling?.upstream !== undefined,
+    };
     const next = status >= 300 && status < 400 && URL.parse(String(answer.headers.location ?? ''), url);
     if (!next) return page;
     if (withoutWww(next.host) !== withoutWww(start.host)) return { ...page, url: next.href };

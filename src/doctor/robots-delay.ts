@@ -1,15 +1,13 @@
 import type { Crawler } from '../config/crawler-schema.ts';
 import { formatDuration } from '../config/values.ts';
-import { parseAddress } from '../net/address.ts';
 import type { Place } from '../net/plain-visit.ts';
 import { agentName } from '../robots/parser.ts';
 import type { Robots, RobotsAgent } from '../robots/robots.ts';
-import { CRAWLER_AGENTS, HARMFUL_INTERVAL } from './engines.ts';
+import { CRAWLER_AGENTS, HARMFUL_INTERVAL, sampleAddress } from './engines.ts';
 import { type CheckResult, groupedBy, listed, warning } from './finding.ts';
 import { cited } from './robots-access.ts';
 import { type DoctorContext, factsOf } from './sites.ts';
 
-const IGNORE_CRAWL_DELAY = ['baiduspider', 'googlebot', 'yandexbot'];
 const DAY = 86_400_000;
 
 interface Slowed {
@@ -25,7 +23,7 @@ function slowed(context: DoctorContext, robots: Robots, place: Place, engine: Cr
   if (!crawlDelay) return undefined;
   const agent = CRAWLER_AGENTS.find(({ crawler }) => crawler === engine.id);
   const userAgent = agent?.userAgent ?? engine.userAgents[0] ?? '';
-  const facts = factsOf(context, place, userAgent, agent && parseAddress(agent.address), engine);
+  const facts = factsOf(context, place, userAgent, agent && sampleAddress(engine), engine);
   const undelayed = context.rules.decide(facts);
   const { pace } = context.rules.decide({ ...facts, crawlDelay });
   if (!pace?.total || pace === undelayed.pace) return undefined;
@@ -45,9 +43,9 @@ function slowed(context: DoctorContext, robots: Robots, place: Place, engine: Cr
 /** A Crawl-delay that the gate holds against engines which do not read it, and so keep running into it. */
 export function enforcedDelays(context: DoctorContext, robots: Robots, place: Place): CheckResult[] {
   const { crawlers, mode } = context.policy;
-  const all = IGNORE_CRAWL_DELAY.flatMap((id) => crawlers.get(id) ?? []).flatMap(
-    (engine) => slowed(context, robots, place, engine) ?? [],
-  );
+  const all = [...crawlers.values()]
+    .filter((engine) => engine.ignoresCrawlDelay)
+    .flatMap((engine) => slowed(context, robots, place, engine) ?? []);
   return groupedBy(all, ({ line, rule }) => `${line.number} ${rule}`).map((group) => {
     const { line, interval, rule } = group[0];
     const engines = listed(group.map(({ engine }) => engine.name));

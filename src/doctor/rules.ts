@@ -3,7 +3,8 @@ import type { Crawler } from '../config/crawler-schema.ts';
 import type { Rule } from '../config/rule-schema.ts';
 import type { Policy } from '../config/schema.ts';
 import { hasAddressProof } from '../config/traits.ts';
-import { hasFailed, IDENTITIES, type Identity, isRefusal } from '../model.ts';
+import { hasFailed, IDENTITIES, type Identity } from '../model.ts';
+import { isRefusal } from '../rules/actions.ts';
 import { type Covers, coverageIn, crawlersOf } from './coverage.ts';
 import { type CheckResult, capped, listed, ok, warning } from './finding.ts';
 import type { DoctorContext } from './sites.ts';
@@ -12,7 +13,7 @@ type Cause = readonly [why: string, fix: string];
 
 function canBe({ gate }: DoctorContext, crawler: Crawler, identity: Identity): boolean {
   if (identity === 'verified') return hasAddressProof(crawler) || crawler.signatureAgents.length > 0;
-  return hasFailed(identity) ? gate.claims.of(crawler).conclusive : identity !== 'anonymous';
+  return hasFailed(identity) ? gate.compiled.claims.of(crawler).conclusive : identity !== 'anonymous';
 }
 
 /** Why no visit can meet a rule's conditions, if none can. */

@@ -5,7 +5,7 @@ import { type Address, addressOf } from '../net/address.ts';
 import type { Place } from '../net/plain-visit.ts';
 import { type Range, RangeSet, rangesOf } from '../net/ranges.ts';
 import type { Facts } from '../rules/rules.ts';
-import { CRAWLER_AGENTS, searchEngines, USUAL_NETWORKS } from './engines.ts';
+import { CRAWLER_AGENTS, searchEngines } from './engines.ts';
 import { type DoctorContext, factsOf } from './sites.ts';
 
 const EVERY_ADDRESS = rangesOf(['0.0.0.0/0', '::/0']);
@@ -33,7 +33,7 @@ function firstIn(set: RangeSet, range: Range): Address | undefined {
 
 /** A rule's answer can change only where one of its ranges starts or ends, so these stand for all of an engine's addresses. */
 function addressesOf({ gate }: DoctorContext, engine: Crawler, ruled: readonly Range[]): (Address | undefined)[] {
-  const known = new RangeSet([...engine.networks, ...engine.ranges, ...rangesOf(USUAL_NETWORKS[engine.id] ?? [])]);
+  const known = new RangeSet([...engine.networks, ...engine.ranges, ...engine.sampleNetworks]);
   const sets = [known, ...engine.feeds.flatMap((source) => gate.feeds.get(source).ranges ?? [])];
   const found = sets.flatMap((set) =>
     [...EVERY_ADDRESS, ...ruled].flatMap((range) => {

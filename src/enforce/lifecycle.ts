@@ -1,73 +1,99 @@
+import { AsyncResource } from 'node:async_hooks';
+import type { Writable } from 'node:stream';
 import { now, toEpoch } from '../clock.ts';
+import type { CompiledPolicy } from '../compiled-policy.ts';
 import type { Gate } from '../gate.ts';
-import type { Decision, Pace, Visit } from '../model.ts';
+import type { Decision, OwnResponse, Pace, Visit } from '../model.ts';
 import type { Client } from '../net/client.ts';
-import type { Turn } from '../pacing/pacer.ts';
-import { type Refusal, refusalOf, tooEarly } from './refusal.ts';
+import { textResponse } from '../own-response.ts';
+import { laneOf } from '../pacing/lanes.ts';
+import type { Turn, TurnResult } from '../pacing/pacer.ts';
+import { ACTIONS } from '../rules/actions.ts';
+import { tooEarly } from '../rules/refusals.ts';
+import type { Tarpit } from './tarpit.ts';
+
+/** What an adapter gives the gate with each request: its ways of passing the request on, and of answering it. */
+export interface Transport {
+  /** Hands the request to the site. Whoever takes it calls `lifecycle.ended`, at least if `lifecycle.awaitsEnd`. */
+  pass(lifecycle: RequestLifecycle): void;
+  /** Answers in the site's place. `decision` is undefined for a request that could not be judged. */
+  send(response: OwnResponse, decision: Decision | undefined): void;
+  /** Sends the headers alone, and gives the stream for the body. An adapter that cannot do that has no tarpit. */
+  open?(response: OwnResponse, decision: Decision): Writable;
+  /** Called once, when the request starts to wait. From then on, `listener` must hear if the client goes. */
+  onLeave(listener: () => void): void;
+  /** Whether the client has gone, or someone else has answered. */
+  isGone(): boolean;
+}
+
+const SITE_FAILED = textResponse(500, 'The site failed to answer.\n');
 
 /**
- * One request's way through the gate: judged, perhaps kept waiting, passed or refused, and recorded once.
- * A subclass says how its adapter does the transient and refusing.
+ * One request's life in the gate. It is judged, perhaps kept waiting, and then passed on or refused. Whatever happens,
+ * its slot is freed once and it is recorded once.
+ *
+ *     waiting ──► passed ───► ended
+ *        ├──────► refused ──► ended
+ *        └──────────────────► ended    (the client left)
  */
-export abstract class Passage<V extends Visit = Visit> {
-  readonly gate: Gate;
-  readonly visit: V;
+export class RequestLifecycle {
+  readonly compiled: CompiledPolicy;
+  readonly visit: Visit;
   readonly client: Client;
+  /** Whether the gate needs to hear when the response ends: to free a slot, or to record the visit. */
+  awaitsEnd = false;
+  /** The gate's own proxy has taken the request, and reports how it ends. */
+  forwarded = false;
+  readonly #gate: Gate;
+  readonly #tarpit: Tarpit;
+  readonly #transport: Transport;
+  #state: 'waiting' | 'passed' | 'refused' | 'ended' = 'waiting';
   #decision: Decision | undefined = undefined;
   #turn: Turn | undefined = undefined;
-  #state: 'waiting' | 'passed' | 'refused' | 'ended' = 'waiting';
+  /** Set once the request has had to wait. */
+  #scope: AsyncResource | undefined = undefined;
   #arrived = 0;
-  #awaitsEnd = false;
   #wait = 0;
+  #timed = false;
 
-  constructor(gate: Gate, visit: V, client: Client = gate.clients.resolve(visit)) {
-    this.gate = gate;
+  constructor(gate: Gate, tarpit: Tarpit, transport: Transport, visit: Visit, client?: Client) {
+    this.compiled = gate.compiled;
     this.visit = visit;
-    this.client = client;
+    this.client = client ?? this.compiled.clients.resolve(visit);
+    this.#gate = gate;
+    this.#tarpit = tarpit;
+    this.#transport = transport;
   }
 
-  /** Known by the time that `pass` or `refuse` is called. */
+  /** Known by the time that the transport is asked to pass the request on. */
   get decision(): Decision {
     return this.#decision as Decision;
   }
 
-  /** Whether the gate needs to hear when the response ends: to free a slot, or to record the visit. */
-  get awaitsEnd(): boolean {
-    return this.#awaitsEnd;
-  }
-
-  /** Hands the request on. Whoever takes it calls `ended`, at least where `awaitsEnd`. */
-  protected abstract pass(): void;
-  /** Answers in the origin's place, and then calls `ended`. */
-  protected abstract refuse(refusal: Refusal, tarpit: boolean): void;
-  /** The request is about to wait: from now on, call `left` if the client goes. May be called twice. */
-  protected abstract watchClient(): void;
-
+  /** Unless the request must wait, the transport is called before this returns, and what it throws reaches the caller. */
   begin(): void {
-    this.gate.blindness.note(this.visit, this.client);
-    const decision = this.gate.decide(this.visit, this.client);
+    const { visit, client } = this;
+    this.#gate.blindness.note(visit, client);
+    const decision = this.compiled.decide(visit, client);
+    if (decision instanceof Promise || this.#gate.records(decision)) {
+      this.awaitsEnd = true;
+      this.#arrived = now();
+    }
     if (decision instanceof Promise) {
-      this.#follow();
-      this.watchClient();
-      decision
-        .then((decided) => this.#carryOut(decided))
-        .catch((error) => this.gate.log.error({ err: error }, 'a request could not be handled'));
+      this.#startWaiting();
+      void decision.then((decided) => this.#resume(() => this.#carryOut(decided)));
     } else {
-      if (this.gate.records(decision)) this.#follow();
       this.#carryOut(decision);
     }
   }
 
-  /** The client went away. Past the wait, that is for whoever writes the response to report. */
-  left(): void {
-    if (this.#state === 'waiting') this.ended(0, 0);
-  }
-
+  /** The site's response headers have come. Only the first call counts. */
   answered(status: number, milliseconds: number): void {
-    this.gate.noteOrigin(status, milliseconds);
+    if (!this.#timed) this.#gate.noteOrigin(status, milliseconds);
+    this.#timed = true;
   }
 
-  /** Frees the slot and records the visit. Only the first call counts. */
+  /** Frees the slot and records the visit. The status is 0 if the client left first. Only the first call counts. */
   ended(status: number, bytes: number): void {
     const state = this.#state;
     if (state === 'ended') return;
@@ -77,56 +103,87 @@ export abstract class Passage<V extends Visit = Visit> {
     this.#record(status, bytes, state === 'refused');
   }
 
-  #follow(): void {
-    this.#awaitsEnd = true;
-    this.#arrived = now();
+  #carryOut(decision: Decision): void {
+    const { policy } = this.compiled;
+    const action = ACTIONS[decision.action];
+    this.#decision = decision;
+    if (this.#state === 'ended') this.#record(0, 0, false);
+    else if (policy.mode === 'observe') this.#pass();
+    else if (action.refuses) this.#refuse(action.respond(decision, policy));
+    else if (decision.pace) this.#queue(decision.pace);
+    else this.#pass();
+  }
+
+  #queue(pace: Pace): void {
+    // The pacer may settle before `enter` returns. The turn must be at hand before the site gets the request.
+    let atOnce: TurnResult | undefined;
+    this.#turn = this.#gate.pacer.enter(laneOf(this.decision, this.client), pace, (result) => {
+      if (this.#turn) this.#resume(() => this.#takeTurn(result));
+      else atOnce = result;
+    });
+    if (atOnce) this.#takeTurn(atOnce);
+    else this.#startWaiting();
+  }
+
+  #takeTurn(result: TurnResult): void {
+    this.#wait = result.wait;
+    if (result.granted) this.#pass();
+    else this.#refuse(tooEarly(this.decision, this.compiled.policy, result.retryAfter));
+  }
+
+  #startWaiting(): void {
+    if (this.#scope) return;
+    this.#scope = new AsyncResource('spidergate');
+    // Past the wait, it is for whoever writes the response to say how it ended.
+    this.#transport.onLeave(() => this.#state === 'waiting' && this.ended(0, 0));
+  }
+
+  /**
+   * Goes on after a wait, in the request's own async context and not in that of the request which freed the slot.
+   * The app's stack is gone by now, so nobody else could catch what its handler throws.
+   */
+  #resume(step: () => void): void {
+    (this.#scope as AsyncResource).runInAsyncScope(() => {
+      try {
+        step();
+      } catch (error) {
+        this.#gate.log.error({ err: error }, 'a request could not be handled');
+        this.#transport.send(SITE_FAILED, this.#decision);
+        this.ended(SITE_FAILED.status, 0);
+      }
+    });
+  }
+
+  #pass(): void {
+    this.#state = 'passed';
+    if (!this.awaitsEnd) this.#gate.observer?.person();
+    if (this.awaitsEnd && this.#transport.isGone()) this.ended(0, 0);
+    else this.#transport.pass(this);
+  }
+
+  #refuse(response: OwnResponse): void {
+    const transport = this.#transport;
+    const limits = this.compiled.policy.tarpit;
+    const ended = (): void => this.ended(response.status, Buffer.byteLength(response.body));
+    this.#state = 'refused';
+    if (transport.isGone()) {
+      this.ended(0, 0);
+    } else if (response.slow && transport.open && this.#tarpit.hasRoom(limits)) {
+      // nginx would otherwise collect the body, and the tarpit would hold only nginx.
+      const unbuffered = { ...response, headers: { ...response.headers, 'X-Accel-Buffering': 'no' } };
+      this.#tarpit.hold(transport.open(unbuffered, this.decision), response.body, limits, ended);
+    } else {
+      transport.send(response, this.decision);
+      ended();
+    }
   }
 
   #record(status: number, bytes: number, refused: boolean): void {
     const decision = this.#decision;
     if (!decision || !this.awaitsEnd) return;
-    const address = this.client.address?.text;
-    this.gate.record({
-      time: toEpoch(this.#arrived),
-      address,
-      visit: this.visit,
-      decision,
-      status,
-      bytes,
-      wait: this.#wait,
-      refused,
-    });
-  }
-
-  #carryOut(decision: Decision): void {
-    this.#decision = decision;
-    if (this.#state === 'ended') this.#record(0, 0, false);
-    else if (decision.action === 'allow' || this.gate.policy.mode === 'observe') this.#pass();
-    else if (decision.pace) this.#queue(decision, decision.pace);
-    else this.#refuse(refusalOf(decision, this.gate.policy), decision.action === 'tarpit');
-  }
-
-  #queue(decision: Decision, pace: Pace): void {
-    const { gate } = this;
-    const turn = gate.pacer.enter(gate.laneOf(decision, this.client), pace, (result) => {
-      this.#wait = result.wait;
-      if (result.granted) this.#pass();
-      else this.#refuse(tooEarly(decision, gate.policy, result.retryAfter), false);
-    });
-    this.#turn = turn;
-    // The pacer may have settled, and the response even ended, before `enter` returned.
-    if (this.#state === 'ended') turn.release();
-    else if (this.#state === 'waiting') this.watchClient();
-  }
-
-  #pass(): void {
-    this.#state = 'passed';
-    if (!this.awaitsEnd) this.gate.observer?.person();
-    this.pass();
-  }
-
-  #refuse(refusal: Refusal, tarpit: boolean): void {
-    this.#state = 'refused';
-    this.refuse(refusal, tarpit);
+    const { visit, client } = this;
+    const time = toEpoch(this.#arrived);
+    const record = { time, address: client.address?.text, visit, decision, status, bytes, wait: this.#wait, refused };
+    this.#gate.record(record, this.compiled.policy);
   }
 }

@@ -1,12 +1,11 @@
-import type { ServerResponse } from 'node:http';
+import type { Writable } from 'node:stream';
 import type { Policy } from '../config/schema.ts';
-import { OWN_HEADERS } from './response.ts';
 
 /** Often enough that a client's read time-out does not end it; seldom enough to cost next to nothing. */
 const LONGEST_PAUSE = 5000;
 const FEWEST_PAUSES = 5;
 
-/** Dribbles out refusals. */
+/** Sends refusals slowly, so that the sender wastes its time. */
 export class Tarpit {
   /** Each held response's way to finish at once. */
   readonly #held = new Set<() => void>();
@@ -16,9 +15,12 @@ export class Tarpit {
     return this.#held.size;
   }
 
-  /** False if there is no room, and then nothing has been written. */
-  hold(response: ServerResponse, text: string, { duration, max }: Policy['tarpit'], ended: () => void): boolean {
-    if (this.#closed || this.#held.size >= max || duration === 0) return false;
+  hasRoom({ duration, max }: Policy['tarpit']): boolean {
+    return !this.#closed && this.#held.size < max && duration > 0;
+  }
+
+  /** Writes `text` to a response whose headers are sent, a little at a time, and then ends it. */
+  hold(response: Writable, text: string, { duration }: Policy['tarpit'], ended: () => void): void {
     const body = Buffer.from(text);
     const pauses = Math.max(FEWEST_PAUSES, Math.ceil(duration / LONGEST_PAUSE));
     let step = 0;
@@ -43,9 +45,7 @@ export class Tarpit {
 
     this.#held.add(finish);
     response.once('close', finish);
-    response.writeHead(403, [...OWN_HEADERS, 'X-Accel-Buffering', 'no', 'Content-Length', String(body.length)]);
     drip();
-    return true;
   }
 
   /** Lets everyone go, and holds no more. */

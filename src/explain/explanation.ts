@@ -1,19 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { behindAuthProxy } from '../adapters/forward-auth.ts';
 import { now } from '../clock.ts';
+import type { Trace } from '../compiled-policy.ts';
 import type { Policy } from '../config/schema.ts';
 import { trustedCdnFeeds } from '../config/traits.ts';
-import { type Refusal, refusalOf } from '../enforce/refusal.ts';
-import type { Gate, Trace } from '../gate.ts';
+import type { Gate } from '../gate.ts';
 import type { Claim } from '../identity/claims.ts';
 import type { Lookup } from '../identity/dns/lookup.ts';
 import { SILENT } from '../log.ts';
-import type { Decision, Logger, Upstream, Visit } from '../model.ts';
-import { isRefusal } from '../model.ts';
+import type { Decision, Logger, OwnResponse, Upstream, Visit } from '../model.ts';
 import { type Client, ClientResolver } from '../net/client.ts';
 import { ADDRESS_HEADERS } from '../net/forwarded.ts';
-import { siteFinder } from '../net/hosts.ts';
-import type { RobotsResult } from '../robots/source.ts';
+import { ROBOTS_UNREADABLE, type RobotsResult } from '../robots/source.ts';
+import { ACTIONS } from '../rules/actions.ts';
 import type { RuleStep } from '../rules/rules.ts';
 import { withOfflineGate } from './offline-gate.ts';
 import { fetchFeeds, type ListCheck, listChecker } from './proofs.ts';
@@ -34,7 +33,7 @@ export interface Explanation {
   readonly robots: RobotsResult | string;
   readonly rules: readonly RuleStep[];
   readonly decision: Decision;
-  readonly refusal: Refusal | undefined;
+  readonly refusal: OwnResponse | undefined;
   readonly upstream: Upstream | undefined;
   /** The policy serves sites, but none under this visit's host name. */
   readonly misdirected: boolean;
@@ -48,7 +47,7 @@ function resolverOf(gate: Gate, change: Partial<Policy>): ClientResolver {
 
 function clientOf(gate: Gate, visit: Visit, viaPeer: boolean): Client {
   if (!viaPeer) return resolverOf(gate, { trustedProxies: [] }).resolve(visit);
-  const client = gate.clients.resolve(visit);
+  const client = gate.compiled.clients.resolve(visit);
   return gate.policy.forwardAuth ? behindAuthProxy(client) : client;
 }
 
@@ -78,32 +77,33 @@ export function explain(policy: Policy, visit: Visit, viaPeer: boolean): Promise
   let robotsError: string | undefined;
   const log: Logger = {
     ...SILENT,
-    warn: ({ error }: { error?: string }, message) => {
-      if (message.startsWith('robots.txt')) robotsError ??= error;
+    warn: ({ code, error }: { code?: string; error?: string }) => {
+      if (code === ROBOTS_UNREADABLE) robotsError ??= error;
     },
   };
 
   async function trace(gate: Gate): Promise<Explanation> {
     // A gate that has been running has these lists at hand.
     const ofCdns = viaPeer ? trustedCdnFeeds(policy) : [];
-    const claimed = gate.claims.find(visit.userAgent)?.crawler.feeds ?? [];
+    const claimed = gate.compiled.claims.find(visit.userAgent)?.crawler.feeds ?? [];
     await fetchFeeds(gate, [...claimed, ...ofCdns]);
     const client = clientOf(gate, visit, viaPeer);
-    const site = siteFinder(policy.hosts, policy.upstream)(visit.host);
+    const site = gate.compiled.upstreamOf(visit.host);
 
     // And it has robots.txt, which a first visit waits for only briefly.
     let steps: Trace;
     let decision: Decision;
     for (const deadline = now() + ROBOTS_TIMEOUT; ; await sleep(ASK_AGAIN_AFTER)) {
       steps = { rules: [] };
-      decision = await gate.decide(visit, client, steps);
+      decision = await gate.compiled.decide(visit, client, steps);
       if (steps.robots || robotsError || withoutRobots(policy, steps.identification?.claim, site)) break;
       if (now() > deadline) break;
     }
 
     const claim = steps.identification?.claim;
-    const upstream = policy.forwardAuth ? undefined : (decision.upstream ?? site);
-    const refusal = isRefusal(decision.action) ? refusalOf(decision, policy) : undefined;
+    const upstream = policy.forwardAuth ? undefined : gate.compiled.upstreamOf(visit.host, decision);
+    const action = ACTIONS[decision.action];
+    const refusal = action.refuses ? action.respond(decision, policy) : undefined;
     const observing = policy.mode === 'observe';
     const passes = observing || !refusal;
     const misdirected = passes && !upstream && visit.host !== '' && Object.keys(policy.hosts).length > 0;

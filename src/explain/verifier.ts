@@ -1,20 +1,16 @@
-import pLimit, { type LimitFunction } from 'p-limit';
 import type { Crawler } from '../config/crawler-schema.ts';
 import type { Policy } from '../config/schema.ts';
 import { within } from '../deadline.ts';
 import type { Gate } from '../gate.ts';
 import { isUnderAny } from '../identity/dns/domains.ts';
 import { dnsReason, type Lookup } from '../identity/dns/lookup.ts';
-import { NETWORK_SHARE } from '../identity/dns/lookup-budget.ts';
+import { type BatchLimit, batchLimit } from '../identity/dns/lookup-budget.ts';
 import { AddressLists } from '../identity/feeds/address-lists.ts';
-import { isProof, type Reason } from '../model.ts';
-import { type Address, networkOf } from '../net/address.ts';
+import type { Address } from '../net/address.ts';
 import { HOME, visitOf } from '../net/plain-visit.ts';
+import { isProof, type Reason } from '../reasons.ts';
 import { fetchFeeds, type ListCheck, listChecker } from './proofs.ts';
 
-/** More would overflow the buffers of a small resolver, and lost answers cost time. */
-const MAX_AT_ONCE = 192;
-const MAX_AT_ONCE_PER_NETWORK = 64;
 /** How long an address that is proved already waits for the lists, which can only add to the evidence. */
 const FEED_GRACE = 500;
 const NEVER = 2 ** 31 - 1;
@@ -52,9 +48,7 @@ export class Verifier {
   readonly #usesDns: boolean;
   readonly #feedsFetched: Promise<void>;
   readonly #graceOver: Promise<void>;
-  readonly #slots: LimitFunction;
-  readonly #networkShare: number;
-  readonly #networks = new Map<string, { readonly slots: LimitFunction; users: number }>();
+  readonly #limit: BatchLimit;
 
   constructor(gate: Gate, asked: Crawler | undefined) {
     const crawlers = (asked ? [asked] : [...gate.policy.crawlers.values()])
@@ -71,24 +65,15 @@ export class Verifier {
     this.feeds = [...new Set(crawlers.flatMap(({ feeds }) => feeds))];
     this.#feedsFetched = fetchFeeds(gate, this.feeds);
     this.#graceOver = within(FEED_GRACE, this.#feedsFetched, undefined);
-    // Within the gate's own budget, so that no look-up is turned away as busy.
-    const { maxInFlight } = gate.policy.dns;
-    this.#slots = pLimit(Math.min(maxInFlight, MAX_AT_ONCE));
-    this.#networkShare = Math.min(Math.ceil(maxInFlight * NETWORK_SHARE), MAX_AT_ONCE_PER_NETWORK);
+    this.#limit = batchLimit(gate.policy.dns.maxInFlight);
   }
 
-  async verify(address: Address): Promise<Verification> {
-    const key = networkOf(address);
-    const network = this.#networks.get(key) ?? { slots: pLimit(this.#networkShare), users: 0 };
-    this.#networks.set(key, network);
-    network.users++;
-    const verification = await network.slots(() => this.#slots(() => this.#judge(address)));
-    if (--network.users === 0) this.#networks.delete(key);
-    return verification;
+  verify(address: Address): Promise<Verification> {
+    return this.#limit(address, () => this.#judge(address));
   }
 
   async #judge(address: Address): Promise<Verification> {
-    const { hidden } = this.#gate.clients.resolve({ ...visitOf(address.text, HOME, []), relayed: true });
+    const { hidden } = this.#gate.compiled.clients.resolve({ ...visitOf(address.text, HOME, []), relayed: true });
     const lookup = this.#usesDns && !hidden ? await this.#gate.dns.check(address) : undefined;
     const named = this.#candidates.filter(({ crawler }) =>
       lookup?.names.some(({ name, forward }) => forward !== 'unasked' && isUnderAny(name, crawler.domains)),
@@ -116,7 +101,10 @@ export class Verifier {
 
   async #claim(address: Address, crawler: Crawler): Promise<Reason> {
     const gate = this.#gate;
-    const visit = { ...visitOf(address.text, HOME, [['User-Agent', gate.claims.of(crawler).token]]), relayed: true };
-    return (await gate.decide(visit, gate.clients.resolve(visit))).reason;
+    const visit = {
+      ...visitOf(address.text, HOME, [['User-Agent', gate.compiled.claims.of(crawler).token]]),
+      relayed: true,
+    };
+    return (await gate.compiled.decide(visit, gate.compiled.clients.resolve(visit))).reason;
   }
 }

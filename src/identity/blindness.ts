@@ -1,8 +1,8 @@
 import { now } from '../clock.ts';
-import type { Logger, Reason, Visit } from '../model.ts';
+import type { Logger, Visit } from '../model.ts';
 import type { Client } from '../net/client.ts';
+import { FIXES, type Reason } from '../reasons.ts';
 import { copied } from '../text.ts';
-import { FIXES } from './deployment-hints.ts';
 
 /** The gate goes blind when this many of the last `WINDOW` visits hide their address: just over half. */
 const ENOUGH = 30;
@@ -11,6 +11,9 @@ const WINDOW = 2 * ENOUGH - 1;
 const TOO_FEW = 20;
 /** One health check, or one tool, is no evidence of a proxy. */
 const PER_USER_AGENT = 6;
+/** A look at a visit costs people time. After this many in a row that were no evidence, only one in `SAMPLE_EVERY` gets it. */
+const SETTLED_AFTER = 2000;
+const SAMPLE_EVERY = 13;
 const LONGEST_USER_AGENT = 256;
 const EVIDENCE_LIFE = 24 * 3_600_000;
 const REMIND_EVERY = 10 * 60_000;
@@ -37,6 +40,7 @@ export class Blindness {
   /** The hidden visits among the last `WINDOW` that were counted, oldest first. */
   #evidence: HiddenVisit[] = [];
   #counted = 0;
+  #sinceEvidence = 0;
   #cause: Reason | undefined;
   #toldAt = 0;
 
@@ -57,11 +61,13 @@ export class Blindness {
 
   /** Takes every live visit, people's too. */
   note(visit: Visit, client: Client): void {
+    if (++this.#sinceEvidence > SETTLED_AFTER && this.#sinceEvidence % SAMPLE_EVERY !== 0 && !this.#cause) return;
     const cause = causeOf(client);
     if (cause) {
       const userAgent = visit.userAgent.slice(0, LONGEST_USER_AGENT);
       const earlier = this.#evidence.filter((each) => each.userAgent === userAgent);
       if (earlier.length >= PER_USER_AGENT && now() - (earlier[0] as HiddenVisit).time < EVIDENCE_LIFE) return;
+      this.#sinceEvidence = 0;
       this.#evidence.push({ userAgent: copied(userAgent), cause, time: now(), position: this.#counted });
     }
     this.#counted++;

@@ -2,10 +2,10 @@ import type { Crawler } from '../config/crawler-schema.ts';
 import type { Policy } from '../config/schema.ts';
 import { hasAddressProof } from '../config/traits.ts';
 import { within } from '../deadline.ts';
-import { throttled } from '../log.ts';
-import { hasFailed, isProof, type Logger, REASONS, type Reason, type Visit } from '../model.ts';
+import { hasFailed, type Logger, type Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
 import type { Client } from '../net/client.ts';
+import { isProof, REASONS, type Reason } from '../reasons.ts';
 import type { Blindness } from './blindness.ts';
 import { type Claim, Claims } from './claims.ts';
 import type { DnsChecker } from './dns/checker.ts';
@@ -50,7 +50,7 @@ export class Identifier {
     this.claims = new Claims(this.#crawlers);
     this.#proofs = proofs;
     this.#timeout = policy.dns.timeout;
-    this.#log = throttled(log);
+    this.#log = log;
   }
 
   /** A promise only where something must be asked. Never throws or rejects. */

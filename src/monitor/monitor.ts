@@ -1,8 +1,10 @@
-import type { Action, DnsResult, Identity, Observer, Reason, VisitRecord } from '../model.ts';
+import type { DnsResult, Identity, Observer, VisitRecord } from '../model.ts';
+import type { Reason } from '../reasons.ts';
 import { type Finding, findingsOf } from '../report/findings.ts';
 import { type Report, readable } from '../report/report.ts';
 import { Tallies } from '../report/tallies/tallies.ts';
 import { kept } from '../report/tallies/top.ts';
+import type { Action } from '../rules/actions.ts';
 import { type Health, healthOf, type Watched } from './health.ts';
 import { Metrics } from './metrics.ts';
 

@@ -1,5 +1,6 @@
 import type { Policy } from '../config/schema.ts';
-import type { Reason, Visit } from '../model.ts';
+import type { Visit } from '../model.ts';
+import type { Reason } from '../reasons.ts';
 import { type Address, parseAddress } from './address.ts';
 import type { LiveRanges } from './cdns.ts';
 import { behindPseudoAddress, WORKER_ADDRESS, workerOf } from './cloudflare.ts';

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
-import type { TLSSocket } from 'node:tls';
+import type { Socket } from 'node:net';
 import type { Visit } from '../model.ts';
-import { isVerdictHeader } from '../proxy/request-headers.ts';
 import { splitAbsoluteTarget } from './target.ts';
+import { isVerdictHeader } from './verdict-headers.ts';
 
 /** Node stops reading headers at this many, and what it drops could be the trusted proxy's. */
 const MAX_HEADERS = 1000;
@@ -10,17 +10,16 @@ const SLASH = 47;
 /** The third character of X-Spidergate-*, and of few other names. */
 const LETTER_S = 115;
 
-/** Why a request cannot be judged. `cause` names it in the log and the metrics. */
-export interface Fault {
-  readonly cause: string;
-  readonly text: string;
-}
-
-const TOO_MANY_HEADERS: Fault = { cause: 'too-many-headers', text: 'Bad request. The request has too many headers.\n' };
-const REPEATED_HOST: Fault = {
-  cause: 'repeated-host',
-  text: 'Bad request. The request has more than one Host header.\n',
+const FAULTS = {
+  tooManyHeaders: { cause: 'too-many-headers', text: 'The request has too many headers.' },
+  repeatedHost: { cause: 'repeated-host', text: 'The request has more than one Host header.' },
+  invalidHost: { cause: 'invalid-host', text: 'The Host is not a host name or an address.' },
+  // RFC 9112, section 6.1: a proxy in front may have read the body's end elsewhere.
+  chunkedHttp10: { cause: 'chunked-http-1.0', text: 'HTTP/1.0 has no Transfer-Encoding.' },
 };
+
+/** A host and a port, by RFC 3986. */
+const AUTHORITY = /^(?:[\w.~%!$&'()*+,;=-]*|\[[\w.:%~-]+\])(?::\d*)?$/;
 
 /** Takes a lower-case `name`. Most headers differ from it in length or first letter, and are not lower-cased at all. */
 function isNamed(header: string, name: string): boolean {
@@ -41,24 +40,26 @@ export class NodeVisit implements Visit {
   /** The target or HTTP/2 names another host than the Host header does. */
   readonly overridesHost: boolean;
   readonly hasVerdictHeader: boolean;
-  readonly fault: Fault | undefined;
+  readonly fault: Visit['fault'];
   readonly #rawHeaders: readonly string[];
 
   constructor(request: IncomingMessage, target: string = request.url ?? '/') {
-    const { rawHeaders, socket } = request;
+    const { rawHeaders } = request;
+    // A WebSocket that a test injects has no socket.
+    const socket: Partial<Socket> & { encrypted?: boolean } = request.socket ?? {};
     let host: string | undefined;
     let authority: string | undefined;
     let userAgent: string | undefined;
     let repeatsUserAgent = false;
     let hasVerdictHeader = false;
-    let fault = rawHeaders.length >= 2 * MAX_HEADERS ? TOO_MANY_HEADERS : undefined;
+    let fault = rawHeaders.length >= 2 * MAX_HEADERS ? FAULTS.tooManyHeaders : undefined;
     for (let i = 0; i < rawHeaders.length; i += 2) {
       const name = rawHeaders[i] as string;
       if (name.length === 10 && (name === 'User-Agent' || isNamed(name, 'user-agent'))) {
         repeatsUserAgent = userAgent !== undefined;
         userAgent = repeatsUserAgent ? `${userAgent}, ${rawHeaders[i + 1]}` : rawHeaders[i + 1];
       } else if (name.length === 4 && (name === 'Host' || isNamed(name, 'host'))) {
-        if (host !== undefined) fault = REPEATED_HOST;
+        if (host !== undefined) fault = FAULTS.repeatedHost;
         host = rawHeaders[i + 1];
       } else if (name.length === 10 && name === ':authority') {
         authority = rawHeaders[i + 1];
@@ -69,7 +70,7 @@ export class NodeVisit implements Visit {
     const absolute = target.charCodeAt(0) === SLASH ? undefined : splitAbsoluteTarget(target);
     // A socket that was reset has no address either, and must not pass for a trusted Unix peer.
     this.peer = socket.remoteAddress ?? (socket.destroyed || socket.localAddress ? '' : undefined);
-    this.secure = (socket as TLSSocket).encrypted === true;
+    this.secure = socket.encrypted === true;
     // No client of today speaks HTTP/1.0, but nginx does by default, and then sends no X-Forwarded-For either.
     this.relayed = request.httpVersionMajor === 1 && request.httpVersionMinor === 0;
     this.method = request.method ?? 'GET';
@@ -79,8 +80,10 @@ export class NodeVisit implements Visit {
     this.repeatsUserAgent = repeatsUserAgent;
     this.overridesHost = host !== undefined && host !== this.host;
     this.hasVerdictHeader = hasVerdictHeader;
-    this.fault = fault;
     this.#rawHeaders = rawHeaders;
+    if (!AUTHORITY.test(this.host)) fault ??= FAULTS.invalidHost;
+    if (this.relayed && this.header('transfer-encoding') !== undefined) fault ??= FAULTS.chunkedHttp10;
+    this.fault = fault;
   }
 
   header(name: string): string | undefined {

@@ -2,24 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { Clock } from '../clock.ts';
 import type { Pace } from '../model.ts';
 import { longestInterval } from './backoff.ts';
+import { type Lane, lanesSharingSlots } from './lanes.ts';
 import { type Link, LinkedList } from './linked-list.ts';
-
-export interface Lane {
-  /** Pace, crawler and machine. */
-  readonly key: string;
-  /** Pace, crawler and verified-or-not: who shares `total`. */
-  readonly group: string;
-  /** Verified lanes are kept apart and have limits of their own, so that nobody else can crowd them out. */
-  readonly verified: boolean;
-}
-
-/** Ends the key of the lane for a crawler's assets. That lane has no interval, and shares its slots with the pages' lane. */
-export const ASSET_LANE = '|assets';
-
-/** The keys of the two lanes that share a lane's slots: the pages', then the assets'. */
-export function lanesSharingSlots({ key }: Lane): [pages: string, assets: string] {
-  return key.endsWith(ASSET_LANE) ? [key.slice(0, -ASSET_LANE.length), key] : [key, key + ASSET_LANE];
-}
 
 /** Why no lease was given. Times are from now. */
 export interface Delay {

@@ -1,6 +1,7 @@
 import { type Clock, systemClock } from '../clock.ts';
 import type { Pace } from '../model.ts';
-import { type Delay, type Lane, type Lease, LeaseTable } from './lease-table.ts';
+import type { Lane } from './lanes.ts';
+import { type Delay, type Lease, LeaseTable } from './lease-table.ts';
 import type { PaceStore } from './store.ts';
 
 /** The budgets of one process. Fully synchronous, so it can run on any clock. */

@@ -1,7 +1,8 @@
 import { type Clock, systemClock } from '../clock.ts';
 import type { Pace } from '../model.ts';
 import { Backoff } from './backoff.ts';
-import { type Lane, Lease } from './lease-table.ts';
+import type { Lane } from './lanes.ts';
+import { Lease } from './lease-table.ts';
 import { Ticket, type Turn, type TurnResult } from './queue.ts';
 import { Scheduler } from './scheduler.ts';
 import type { PaceStore } from './store.ts';

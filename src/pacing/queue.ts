@@ -1,5 +1,6 @@
 import type { Pace } from '../model.ts';
-import type { Lane, Lease } from './lease-table.ts';
+import type { Lane } from './lanes.ts';
+import type { Lease } from './lease-table.ts';
 import { type Link, LinkedList } from './linked-list.ts';
 
 /** `wait` is in milliseconds; `retryAfter` in whole seconds, at least 1. */

@@ -2,7 +2,8 @@ import type { Clock } from '../clock.ts';
 import type { Pace } from '../model.ts';
 import { BACKOFF_TICK, type Backoff } from './backoff.ts';
 import { inOrder } from './in-order.ts';
-import { type Delay, type Lane, Lease, lanesSharingSlots } from './lease-table.ts';
+import { type Lane, lanesSharingSlots } from './lanes.ts';
+import { type Delay, Lease } from './lease-table.ts';
 import { Queue, RoundRobin, type Ticket } from './queue.ts';
 import { type PaceStore, STORE_DEADLINE } from './store.ts';
 

@@ -4,7 +4,8 @@ import { within } from '../deadline.ts';
 import type { Logger, Pace } from '../model.ts';
 import { type Client, Connection } from '../storage/redis-connection.ts';
 import { longestInterval } from './backoff.ts';
-import { type Delay, type Lane, type LaneState, type Lease, LeaseTable, lanesSharingSlots } from './lease-table.ts';
+import { type Lane, lanesSharingSlots } from './lanes.ts';
+import { type Delay, type LaneState, type Lease, LeaseTable } from './lease-table.ts';
 import { type PaceStore, STORE_DEADLINE } from './store.ts';
 
 const FORMAT = 'v1';

@@ -1,5 +1,6 @@
 import type { Pace } from '../model.ts';
-import type { Delay, Lane, Lease, LeaseTable } from './lease-table.ts';
+import type { Lane } from './lanes.ts';
+import type { Delay, Lease, LeaseTable } from './lease-table.ts';
 
 /** The longest that a store may take to answer. */
 export const STORE_DEADLINE = 400;

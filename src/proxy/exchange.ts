@@ -1,238 +1,225 @@
-import diagnostics from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { performance } from 'node:perf_hooks';
-import { type Duplex, PassThrough } from 'node:stream';
+import { type Duplex, PassThrough, type Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
-import { answer } from '../enforce/response.ts';
+import { now } from '../clock.ts';
 import type { Logger, Upstream } from '../model.ts';
-import { cut, Delivery } from './body-writer.ts';
+import { ROOMY } from '../net/origin-connector.ts';
 import { headText } from './header-names.ts';
-import { DISGUISED_CONTINUE, type OriginConnection, type OriginPool, ROOMY } from './origin-pool.ts';
-import { ResponseHead, reasonPhrase } from './response-headers.ts';
-import { freeChunk } from './spent-chunks.ts';
+import { originFailure } from './origin-failure.ts';
+import type { OriginConnection, OriginPool } from './origin-pool.ts';
+import { ResponseHeaders, reasonPhrase } from './response-headers.ts';
+import { hasResponseBody, type ResponseWriter } from './response-writer.ts';
+import { DISGUISED_CONTINUE } from './socket-patches.ts';
 import { tunnel } from './upgrade.ts';
 
-export interface Exchange {
+/** A request that is to be forwarded, and who wants to know how that goes. */
+export interface ProxyRequest {
   readonly upstream: Upstream;
   readonly target: string;
+  /** A flat list of names and values. */
   readonly headers: string[];
-  /** The answer comes from a rule's own upstream, so no shared cache may keep it. */
+  /** The client's address, if it is known. */
+  readonly client?: string | undefined;
+  /** The response comes from a rule's own upstream, so no shared cache may keep it. */
   readonly private: boolean;
-  /** The origin's head came, or the gate made a 502 or 504. */
+  /** The origin's headers came, or the gate made a 502 or 504. */
   answered(status: number, milliseconds: number): void;
-  /** Called exactly once, however it ends. The status is 0 if the client left before any answer. */
+  /** Called exactly once, however it ends. The status is 0 if the client left before any response. */
   ended(status: number, bytes: number): void;
 }
 
-export type Cargo = 'none' | 'body' | 'websocket';
+export type BodyKind = 'none' | 'body' | 'websocket';
+
+/** What is sent to the origin. */
+export type Message = Pick<Dispatcher.DispatchOptions, 'method' | 'path' | 'headers' | 'body'>;
+
+type Controller = Dispatcher.DispatchController;
 
 const IDEMPOTENT = new Set(['GET', 'HEAD', 'OPTIONS', 'TRACE', 'PUT', 'DELETE']);
 const CLOSED = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
-const TIMED_OUT = new Set(['UND_ERR_CONNECT_TIMEOUT', 'UND_ERR_HEADERS_TIMEOUT', 'ETIMEDOUT']);
+const NO_TRAILERS: readonly string[] = [];
 
 function ignore(): void {}
 
-/**
- * One request on its way to the origin, and the answer on its way back. It has undici's raw callbacks, since the newer
- * ones build a header object, in lower case, for every answer.
- */
-export class Relay implements Dispatcher.DispatchHandler {
+/** One request on its way to the origin, and the response on its way back. */
+export class ProxyExchange implements Dispatcher.DispatchHandler {
+  readonly proxyRequest: ProxyRequest;
+  /** The request's body. undici destroys it if the exchange ends early, so it is not the client's own stream. */
+  readonly upload: Readable | undefined;
   readonly #request: IncomingMessage;
   readonly #response: ServerResponse;
-  readonly #exchange: Exchange;
+  readonly #kind: BodyKind;
   readonly #pool: OriginPool;
   readonly #log: Logger;
-  readonly #cargo: Cargo;
-  readonly #start = performance.now();
-  /** Undefined once the origin's part is over, whereupon undici's callbacks are ignored. */
+  #message!: Message;
+  /** Undefined before the start, and again once the client has been given all that it will get. */
+  #writer: ResponseWriter | undefined;
+  /** Undefined while the origin is not being asked. undici's callbacks are then ignored. */
   #connection: OriginConnection | undefined;
-  #upload: PassThrough | undefined;
-  #heard = false;
+  #sentAt = 0;
+  #hadInterim = false;
   #status = 0;
-  #delivery: Delivery | undefined;
-  #endsWithConnection = false;
+  #bytes = 0;
+  /** The body's stated length. Infinity if it comes in chunks, and undefined if it ends with its connection. */
+  #length: number | undefined;
 
   constructor(
     request: IncomingMessage,
     response: ServerResponse,
-    exchange: Exchange,
-    cargo: Cargo,
+    proxyRequest: ProxyRequest,
+    kind: BodyKind,
     pool: OriginPool,
     log: Logger,
   ) {
+    this.proxyRequest = proxyRequest;
+    this.upload = kind === 'body' ? request.pipe(new PassThrough(ROOMY)).on('error', ignore) : undefined;
     this.#request = request;
     this.#response = response;
-    this.#exchange = exchange;
-    this.#cargo = cargo;
+    this.#kind = kind;
     this.#pool = pool;
     this.#log = log;
   }
 
-  start(): void {
-    this.#response.on('close', this.#onClose.bind(this));
-    // undici destroys the body of a request that ends early. The client's own stream must live to be read to its end.
-    if (this.#cargo === 'body') this.#upload = this.#request.pipe(new PassThrough(ROOMY)).on('error', ignore);
-    this.#send(this.#pool.take());
+  /** `message` is for a caller that has built the request itself, out of `proxyRequest` and `upload`. */
+  start(writer: ResponseWriter, message?: Message): void {
+    const { target, headers } = this.proxyRequest;
+    const { upload } = this;
+    this.#writer = writer;
+    this.#message = message ?? { method: this.#request.method as string, path: target, headers, body: upload ?? null };
+    // undici sends nothing before a body's first byte. Until then the origin may close the connection as an idle one.
+    if (upload) upload.once('readable', () => this.#writer && this.#send(this.#pool.take()));
+    else this.#send(this.#pool.take());
   }
 
-  #send(connection: OriginConnection): void {
-    this.#connection = connection;
-    const options = {
-      method: this.#request.method as string,
-      path: this.#exchange.target,
-      headers: this.#exchange.headers,
-      body: this.#upload ?? null,
-      upgrade: this.#cargo === 'websocket' ? 'websocket' : null,
-      servername: this.#pool.servername,
-      blocking: false,
-    };
-    if (options.path === '*') dispatchAsterisk(connection.client, options, this);
-    else connection.client.dispatch(options, this);
-  }
-
-  onConnect(): void {
-    const connection = this.#connection;
-    if (!connection) return;
-    connection.awaitsAnswer = true;
-    if (this.#upload) connection.readBeforeFailing();
-  }
-
-  /** undici's types say that this gets two numbers. It gets the chunk. */
-  onBodySent(chunk: unknown): void {
-    if (this.#connection?.socket?.writableLength === 0) freeChunk(chunk as Buffer, this.#request.socket);
-  }
-
-  onResponseStarted(): void {
-    this.#heard = true;
-  }
-
-  /** What this throws, undici hands to onError. */
-  onHeaders(status: number, raw: Buffer[], resume: () => void, statusText: string): boolean {
-    if (!this.#connection || status === DISGUISED_CONTINUE) return true;
+  /** Call it when the client's response has closed. */
+  close(): void {
     const response = this.#response;
-    const head = new ResponseHead(raw);
-    const reason = reasonPhrase(statusText);
+    this.#writer = undefined;
+    this.#leaveOrigin();
+    // A host app's own time-out may have answered in the origin's place.
+    this.proxyRequest.ended(this.#status || (response.headersSent ? response.statusCode : 0), this.#bytes);
+  }
+
+  onRequestStart(): void {
+    this.#connection?.startRequest(this.upload !== undefined);
+  }
+
+  /** What this throws, undici hands to `onResponseError`. */
+  onResponseStart(controller: Controller, status: number, _parsed: unknown, statusText = ''): void {
+    const writer = this.#writer;
+    if (!this.#connection || !writer) return;
+    this.#hadInterim ||= status < 200;
+    if (status === DISGUISED_CONTINUE) return;
     if (status < 102) throw new Error(`the origin answered with status ${status}`);
+    const headers = new ResponseHeaders(controller.rawHeaders as Buffer[]);
     if (status < 200) {
-      const { socket } = response;
-      if (this.#request.httpVersion === '1.1' && socket?.writable && !socket.writableNeedDrain) {
-        socket.write(headText(`HTTP/1.1 ${status} ${reason}`, head.headers), 'latin1');
-      }
-      return true;
+      writer.interim(status, reasonPhrase(statusText), headers);
+      return;
     }
-    if (head.coding !== undefined && !/^(chunked|identity)\s*$/i.test(head.coding)) {
+    if (headers.coding !== undefined && !/^(chunked|identity)\s*$/i.test(headers.coding)) {
       throw new Error('the origin used a transfer coding other than chunked');
     }
-    if (this.#exchange.private) head.makePrivate();
-    const hasBody = status !== 204 && status !== 304 && this.#request.method !== 'HEAD';
-    head.writeTo(response, status, reason, hasBody);
-    this.#endsWithConnection = head.length === undefined && head.coding === undefined;
+    if (this.proxyRequest.private) headers.makePrivate();
+    if (headers.length !== undefined) this.#length = Number(headers.length);
+    else if (/^chunked/i.test(headers.coding ?? '')) this.#length = Infinity;
+    writer.start(status, reasonPhrase(statusText), headers, () => controller.resume());
     this.#answered(status);
-    if (hasBody) this.#delivery = new Delivery(response, resume);
-    // Not left to onComplete: undici fails a 304 that states the length of the body it stands for.
-    else response.end();
-    return true;
+    // This is not left to onResponseEnd, because undici fails a 304 that states the length of the body it stands for.
+    if (!hasResponseBody(this.#request, status)) this.#finish(NO_TRAILERS);
   }
 
-  onData(chunk: Buffer): boolean {
-    return this.#connection && this.#delivery ? this.#delivery.write(chunk) : true;
+  onResponseData(controller: Controller, chunk: Buffer): void {
+    if (!this.#connection || !this.#writer) return;
+    this.#bytes += chunk.length;
+    // Paused on the last chunk, undici would not see that the body is whole, and would take an idle close for a fault.
+    if (!this.#writer.write(chunk) && this.#bytes !== this.#length) controller.pause();
   }
 
-  onComplete(trailers: string[] | Buffer[] | null): void {
+  onResponseEnd({ rawTrailers }: Controller): void {
     const connection = this.#connection;
     if (!connection) return;
     // undici takes a reset for the end of such a body.
-    if (this.#endsWithConnection && connection.socket?.errored) throw connection.socket.errored;
-    const response = this.#response;
-    if (trailers?.length) response.addTrailers(pairs(new ResponseHead(trailers as Buffer[]).headers));
-    this.#delivery?.end();
+    if (this.#length === undefined && connection.socket?.errored) throw connection.socket.errored;
     this.#connection = undefined;
     this.#pool.release(connection);
-    this.#dropUpload();
+    this.#finish(rawTrailers?.length ? new ResponseHeaders(rawTrailers as Buffer[]).headers : NO_TRAILERS);
   }
 
-  onUpgrade(status: number, raw: Buffer[] | string[] | null, origin: Duplex): void {
+  onRequestUpgrade(controller: Controller, status: number, _parsed: unknown, origin: Duplex): void {
     origin.on('error', ignore);
     const client = this.#response.socket;
     if (!this.#connection || !client) return;
-    const head = new ResponseHead(raw as Buffer[]);
-    if (head.upgrade?.trim().toLowerCase() !== 'websocket') throw new Error('the origin switched to another protocol');
-    const headers = ['Upgrade', head.upgrade, 'Connection', 'Upgrade', ...head.headers];
-    client.write(headText('HTTP/1.1 101 Switching Protocols', headers), 'latin1');
+    const { upgrade, headers } = new ResponseHeaders(controller.rawHeaders as Buffer[]);
+    if (upgrade?.trim().toLowerCase() !== 'websocket') {
+      this.onResponseError(controller, new Error('the origin switched to another protocol'));
+      return;
+    }
+    client.write(
+      headText('HTTP/1.1 101 Switching Protocols', ['Upgrade', upgrade, 'Connection', 'Upgrade', ...headers]),
+      'latin1',
+    );
     this.#answered(status);
     tunnel(client, origin);
   }
 
-  onError(error: NodeJS.ErrnoException): void {
+  onResponseError(_controller: Controller, error: NodeJS.ErrnoException): void {
     const connection = this.#connection;
+    const writer = this.#writer;
     if (!connection) return;
+    const repeatable = this.#kind !== 'body' && IDEMPOTENT.has(this.#message.method);
+    const stale = connection.reused && !connection.heard && CLOSED.has(error.code ?? '');
     this.#leaveOrigin();
-    const response = this.#response;
-    if (response.writableEnded || response.destroyed) return;
-    const code = error.code ?? '';
-    const repeatable = this.#cargo !== 'body' && IDEMPOTENT.has(this.#request.method as string);
+    if (!writer || this.#response.writableEnded || this.#response.destroyed) return;
     // A fresh connection is never a reused one, so there is one retry at most.
-    if (repeatable && connection.reused && !this.#heard && CLOSED.has(code)) {
+    if (repeatable && stale) {
       this.#send(this.#pool.fresh());
       return;
     }
-    const fields = { upstream: this.#pool.upstream.text, code: error.code, error: error.message };
-    if (response.headersSent) {
-      this.#log.warn(fields, 'the origin broke off its answer');
-      this.#delivery?.flush();
-      cut(response);
-    } else if (TIMED_OUT.has(code)) {
-      this.#log.error(fields, 'the origin did not answer in time');
-      this.#answerInstead(504, 'The site took too long to answer.\n');
+    const { upstream } = this.#pool;
+    this.#writer = undefined;
+    if (this.#status !== 0) {
+      this.#log.warn(
+        { upstream: upstream.text, code: error.code, error: error.message },
+        'the origin broke off its answer',
+      );
+      writer.cut(error);
     } else {
-      this.#log.error(fields, 'the origin gave no usable answer');
-      this.#answerInstead(502, 'The site is not answering.\n');
+      const own = originFailure(this.#log, upstream, error, this.#hadInterim);
+      writer.fail(own, error);
+      this.#answered(own.status);
     }
   }
 
-  #answerInstead(status: number, text: string): void {
-    this.#response.sendDate = true;
-    answer(this.#response, status, text);
-    this.#answered(status);
+  #send(connection: OriginConnection): void {
+    const { method, path, headers, body } = this.#message;
+    const upgrade = this.#kind === 'websocket' ? 'websocket' : null;
+    const options = { method, path, headers, body, upgrade, servername: this.#pool.servername, blocking: false };
+    this.#connection = connection;
+    this.#sentAt ||= now();
+    connection.client.dispatch(options, this);
   }
 
   #answered(status: number): void {
     this.#status = status;
-    this.#exchange.answered(status, performance.now() - this.#start);
+    this.proxyRequest.answered(status, now() - this.#sentAt);
   }
 
-  #onClose(): void {
-    this.#leaveOrigin();
-    const response = this.#response;
-    // A host app's own time-out may have answered in the origin's place.
-    this.#exchange.ended(this.#status || (response.headersSent ? response.statusCode : 0), this.#delivery?.bytes ?? 0);
+  #finish(trailers: readonly string[]): void {
+    const writer = this.#writer;
+    this.#writer = undefined;
+    this.#dropUpload();
+    writer?.end(trailers);
   }
 
   #leaveOrigin(): void {
     const connection = this.#connection;
-    if (!connection) return;
     this.#connection = undefined;
-    this.#pool.discard(connection);
+    if (connection) this.#pool.discard(connection);
     this.#dropUpload();
   }
 
-  /** Reads off what the origin did not want, since many clients look at the answer only after they have sent it all. */
+  /** Reads off what the origin did not want, since many clients look at the response only after they have sent it all. */
   #dropUpload(): void {
-    if (this.#upload) this.#request.unpipe(this.#upload).resume();
+    if (this.upload) this.#request.unpipe(this.upload as PassThrough).resume();
   }
-}
-
-function pairs(headers: readonly string[]): [string, string][] {
-  return headers.flatMap((name, i) => (i % 2 === 0 ? [[name, headers[i + 1]] as [string, string]] : []));
-}
-
-/** undici refuses the target of `OPTIONS *`, so it is put in once the request has passed undici's checks. */
-function dispatchAsterisk(client: Dispatcher, options: Dispatcher.DispatchOptions, relay: Relay): void {
-  const restore = (message: unknown): void => {
-    diagnostics.unsubscribe('undici:request:create', restore);
-    (message as { request: { path: string } }).request.path = '*';
-  };
-  diagnostics.subscribe('undici:request:create', restore);
-  client.dispatch({ ...options, path: '/' }, relay);
-  diagnostics.unsubscribe('undici:request:create', restore);
 }

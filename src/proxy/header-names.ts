@@ -45,6 +45,11 @@ export function without(headers: readonly string[], drop: (name: string) => bool
   return headers.filter((_, i) => !drop(headers[i - (i % 2)] as string));
 }
 
+/** A flat list of headers as pairs of a name and a value. */
+export function pairsOf(headers: readonly string[]): [name: string, value: string][] {
+  return headers.flatMap((name, i) => (i % 2 === 0 ? [[name, headers[i + 1]] as [string, string]] : []));
+}
+
 /** A start line and a flat list of headers as they go on the wire, one character per byte. */
 export function headText(startLine: string, headers: readonly string[]): string {
   let text = `${startLine}\r\n`;

@@ -1,70 +1,46 @@
-import { createRequire } from 'node:module';
-import { isIP, type Socket } from 'node:net';
-import type { buildConnector, Client } from 'undici';
+import type { Socket } from 'node:net';
+import { type buildConnector, Client } from 'undici';
 import type { Policy } from '../config/schema.ts';
 import type { Upstream } from '../model.ts';
-
-// undici's index also loads fetch, WebSocket, mocks and caches, which takes four times as long as the parts used here.
-const require = createRequire(import.meta.url);
-
-/** Room for more than one read of 64 KB, so that a stream which keeps up is not stopped and started for each. */
-export const ROOMY = { highWaterMark: 96 << 10 };
-
-/** undici fails an answer that starts with 100 Continue, which IIS and others send unasked. It gets this code instead. */
-export const DISGUISED_CONTINUE = 199;
-
-type WriteDone = (error?: Error | null) => void;
+import { originConnector } from '../net/origin-connector.ts';
+import { disguiseContinue, readBeforeFailing } from './socket-patches.ts';
 
 /** One kept-alive connection to an origin. It carries one request at a time, and reconnects if it has to. */
 export class OriginConnection {
   readonly client: Client;
   socket: Socket | undefined;
-  /** Whether the present socket has already carried an answer. */
+  /** Whether the present socket has already carried a response. */
   reused = false;
   idle = false;
-  /** Set as a request is written: the next bytes are the start of its answer. */
-  awaitsAnswer = false;
-  #patient: Socket | undefined;
+  #expectResponse: (() => void) | undefined;
+  #readBefore = 0;
 
   constructor(origin: string, options: Client.Options, connect: buildConnector.connector) {
-    const UndiciClient: typeof Client = require('undici/lib/dispatcher/client.js');
-    this.client = new UndiciClient(origin, {
+    this.client = new Client(origin, {
       ...options,
       connect: (target, done) => {
         this.reused = false;
-        this.socket = connect(target, done) as unknown as Socket;
-        this.#disguiseContinue(this.socket);
+        connect(target, (...result) => {
+          const [, socket] = result;
+          this.socket = socket ?? undefined;
+          this.#expectResponse = socket ? disguiseContinue(socket) : undefined;
+          done(...result);
+        });
       },
     });
   }
 
-  #disguiseContinue(socket: Socket): void {
-    const { push } = socket;
-    socket.push = (chunk: Buffer | null) => {
-      // The first digit of the status rules out nearly every answer.
-      if (this.awaitsAnswer && chunk?.[9] === 0x31 && /^HTTP\/1\.\d 100/.test(chunk.toString('latin1', 0, 12))) {
-        chunk.write(String(DISGUISED_CONTINUE), 9, 'latin1');
-      }
-      this.awaitsAnswer = false;
-      return push.call(socket, chunk);
-    };
+  /** Call it as a request is written. */
+  startRequest(hasBody: boolean): void {
+    const { socket } = this;
+    this.#expectResponse?.();
+    this.#readBefore = socket?.bytesRead ?? 0;
+    if (socket && hasBody) readBeforeFailing(socket);
   }
 
-  /**
-   * An origin may refuse an upload and hang up. The next write then fails, and Node would close the socket with the
-   * refusal unread; so the failure is held back until the socket has been polled again.
-   */
-  readBeforeFailing(): void {
-    const { socket } = this;
-    if (!socket || socket === this.#patient) return;
-    this.#patient = socket;
-    const { _write: write, _writev: writev } = socket;
-    const late =
-      (done: WriteDone): WriteDone =>
-      (error) =>
-        error ? setImmediate(() => setImmediate(done, error)) : done();
-    socket._write = (chunk, encoding, done) => write.call(socket, chunk, encoding, late(done));
-    socket._writev = (chunks, done) => writev?.call(socket, chunks, late(done));
+  /** Whether any byte of the present request's response has come. */
+  get heard(): boolean {
+    return (this.socket?.bytesRead ?? 0) > this.#readBefore;
   }
 }
 
@@ -74,7 +50,6 @@ export class OriginConnection {
  */
 export class OriginPool {
   readonly upstream: Upstream;
-  /** The origin's own name. Left to itself, undici asks TLS for the name in the client's Host header. */
   readonly servername: string;
   readonly #options: Client.Options;
   readonly #connect: buildConnector.connector;
@@ -85,15 +60,15 @@ export class OriginPool {
 
   /** `open` holds every connection that has not ended, so that its owner can cut them all. */
   constructor(upstream: Upstream, { timeouts, limits }: Policy, open: Set<OriginConnection>) {
-    const build: typeof buildConnector = require('undici/lib/core/connect.js');
-    const connect = build({ timeout: timeouts.connect, socketPath: upstream.socketPath ?? null, ...ROOMY });
+    const { connect, servername } = originConnector(upstream, timeouts.connect);
     this.upstream = upstream;
-    this.servername = new URL(upstream.origin).hostname;
-    this.#connect = (target, done) => connect(isIP(target.hostname) ? { ...target, servername: '' } : target, done);
+    this.servername = servername;
+    this.#connect = connect;
     this.#options = {
       headersTimeout: timeouts.origin,
       bodyTimeout: timeouts.originBody,
       maxHeaderSize: limits.headerBytes,
+      allowH2: false,
     };
     this.#open = open;
   }
@@ -115,7 +90,7 @@ export class OriginPool {
     return connection;
   }
 
-  /** Takes back a connection whose answer is complete. */
+  /** Takes back a connection whose response is complete. */
   release(connection: OriginConnection): void {
     if (this.#retired) {
       // Not from inside the parser's callback, where undici still counts the request as running.

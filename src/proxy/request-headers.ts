@@ -4,6 +4,7 @@ import type { Address } from '../net/address.ts';
 import type { Client } from '../net/client.ts';
 import { ADDRESS_HEADERS, syntaxOf } from '../net/forwarded.ts';
 import { LOOPBACK, PRIVATE } from '../net/ranges.ts';
+import { isVerdictHeader, verdictHeaders } from '../net/verdict-headers.ts';
 import { byName, HOP_BY_HOP, namedInConnection, without } from './header-names.ts';
 
 /** Headers that some server, framework or CDN reads as the client's address. */
@@ -79,10 +80,6 @@ const REPLACED = new Set(['host', 'expect', 'trailer']);
 /** CGI and its heirs give `X_Real_IP`, `X.Real.IP` and `X-Real-IP` one and the same variable. */
 function fold(name: string): string {
   return name.toLowerCase().replace(/[^a-z\d]/g, '-');
-}
-
-export function isVerdictHeader(name: string): boolean {
-  return /^x[^a-z\d]spidergate[^a-z\d]/i.test(name);
 }
 
 function roleOf(name: string, { clientIpHeader, proxySecret }: Policy): Role {
@@ -210,8 +207,7 @@ export function originHeaders(
     // The gate has ended TLS, which the origin cannot see for itself.
     kept.push('X-Forwarded-Proto', 'https');
   }
-  kept.push('X-Spidergate-Identity', verdict.identity);
-  if (verdict.crawler !== undefined) kept.push('X-Spidergate-Crawler', verdict.crawler);
+  for (const [name, value] of verdictHeaders(verdict)) kept.push(name, value);
   return kept;
 }
 

@@ -1,4 +1,3 @@
-import { ServerResponse } from 'node:http';
 import { byName, HOP_BY_HOP, namedInConnection, tokensOf, without } from './header-names.ts';
 
 const OWN_ROLES = ['connection', 'content-length', 'transfer-encoding', 'trailer', 'upgrade'] as const;
@@ -9,23 +8,8 @@ const roles = byName((name) => OWN_ROLES.find((role) => role === name) ?? (HOP_B
 const CACHING = /^((.+-)?cache-control|surrogate-control|edge-control|x-accel-expires)$/i;
 const RESTRICTIONS = ['no-store', 'no-cache', 'no-transform'];
 
-const LONGEST_RECENT = 64;
-const recent = new Array<string>(1024).fill('');
-
-/** A site repeats most of its headers. Comparing bytes with a recent text costs less than making the text anew. */
-function textOf(bytes: Buffer): string {
-  const { length } = bytes;
-  if (length === 0 || length > LONGEST_RECENT) return bytes.toString('latin1');
-  const slot = (length * 131 + (bytes[0] as number) * 31 + (bytes[length - 1] as number)) & (recent.length - 1);
-  const text = recent[slot] as string;
-  let same = 0;
-  if (text.length === length) while (same < length && text.charCodeAt(same) === bytes[same]) same++;
-  if (same < length) recent[slot] = bytes.toString('latin1');
-  return recent[slot] as string;
-}
-
-/** The headers of an origin's answer, sorted into what passes on and what frames the body. */
-export class ResponseHead {
+/** The headers of an origin's response, sorted into what passes on and what frames the body. */
+export class ResponseHeaders {
   /** The end-to-end headers, as a flat list. */
   headers: string[] = [];
   /** The name and value of Content-Length. They are kept apart because they must be written last. */
@@ -38,8 +22,8 @@ export class ResponseHead {
   constructor(raw: readonly Buffer[]) {
     let named: Set<string> | undefined;
     for (let i = 0; i < raw.length; i += 2) {
-      const name = textOf(raw[i] as Buffer);
-      const value = textOf(raw[i + 1] as Buffer);
+      const name = (raw[i] as Buffer).toString('latin1');
+      const value = (raw[i + 1] as Buffer).toString('latin1');
       switch (roles(name)) {
         case 'plain':
           this.headers.push(name, value);
@@ -69,7 +53,7 @@ export class ResponseHead {
     this.headers = without(this.headers, (name) => named.has(name.toLowerCase()));
   }
 
-  /** Keeps shared caches from serving this answer to anyone else, and loosens nothing. */
+  /** Keeps shared caches from serving this response to anyone else, and loosens nothing. */
   makePrivate(): void {
     const { headers } = this;
     const asked = headers.flatMap((name, i) =>
@@ -79,31 +63,13 @@ export class ResponseHead {
     this.headers = [...without(headers, (name) => CACHING.test(name)), 'Cache-Control', directives.join(', ')];
   }
 
-  /** Hands the head to Node, which sends it with the first write. */
-  writeTo(response: ServerResponse, status: number, reason: string, hasBody: boolean): void {
-    const { headers } = this;
-    // Node garbles a non-ASCII Content-Disposition that follows Content-Length, and throws at a Trailer without chunks.
-    if (this.length !== undefined) headers.push(this.lengthName, this.length);
-    else if (this.trailer && hasBody && response.useChunkedEncodingByDefault) headers.push('Trailer', this.trailer);
-    response.sendDate = false;
-    if (Object.getPrototypeOf(response) === ServerResponse.prototype && response.getHeaderNames().length === 0) {
-      response.writeHead(status, reason, headers);
-    } else {
-      mergeInto(response, headers);
-      response.writeHead(status, reason);
-    }
-  }
-}
-
-/** Once an app has set a header, writeHead keeps only the last of each repeated name. The app's cookies stay. */
-function mergeInto(response: ServerResponse, headers: readonly string[]): void {
-  const seen = new Set(['set-cookie']);
-  for (let i = 0; i < headers.length; i += 2) {
-    const name = headers[i] as string;
-    const value = headers[i + 1] as string;
-    if (seen.has(name.toLowerCase())) response.appendHeader(name, value);
-    else response.setHeader(name, value);
-    seen.add(name.toLowerCase());
+  /**
+   * The flat list to send. Node garbles a non-ASCII Content-Disposition that follows Content-Length, and throws at a
+   * Trailer header where no chunks can follow.
+   */
+  toSend(withTrailers: boolean): string[] {
+    if (this.length !== undefined) return [...this.headers, this.lengthName, this.length];
+    return this.trailer && withTrailers ? [...this.headers, 'Trailer', this.trailer] : this.headers;
   }
 }
 

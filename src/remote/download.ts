@@ -1,8 +1,9 @@
-import { isIP } from 'node:net';
-import type { Dispatcher } from 'undici';
+import { Agent, Client, type Dispatcher, EnvHttpProxyAgent } from 'undici';
 import type { Upstream } from '../model.ts';
 import { hostName, withoutWww } from '../net/hosts.ts';
+import { originConnector } from '../net/origin-connector.ts';
 import { isLoopbackHost } from '../net/ranges.ts';
+import { boundedGet, type GetLimits, type GetRequest, type GetResponse, withDeadline } from './bounded-get.ts';
 
 /** What a server gave to tell its copy from the next one. */
 export interface Validators {
@@ -18,10 +19,7 @@ export interface Download {
   readonly validators: Validators;
 }
 
-export interface DownloadOptions {
-  readonly maxBytes: number;
-  /** Keep the first `maxBytes` of a longer body, where the default is to fail. */
-  readonly truncate?: boolean;
+export interface DownloadOptions extends Pick<GetLimits, 'maxBytes' | 'truncate'> {
   /** In milliseconds, for all of it: connecting, redirects and the body. */
   readonly timeout: number;
   readonly maxRedirects: number;
@@ -30,17 +28,16 @@ export interface DownloadOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
-type Response = Dispatcher.ResponseData;
-
 /** How to reach a URL, and which redirects are safe to follow from it. */
 interface Route {
-  send(url: URL, headers: Record<string, string>, signal: AbortSignal): Promise<Response>;
+  readonly dispatcher: Dispatcher;
+  request(url: URL, headers: Record<string, string>): GetRequest;
   mayFollow(url: URL): boolean;
 }
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-function headerOf({ headers }: Response, name: string): string | undefined {
+function headerOf({ headers }: GetResponse, name: string): string | undefined {
   const value = headers[name];
   return Array.isArray(value) ? value[0] : value;
 }
@@ -55,30 +52,16 @@ function requestHeaders({ accept = '*/*', validators }: DownloadOptions): Record
   };
 }
 
-async function readBody({ body }: Response, { maxBytes, truncate }: DownloadOptions): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body as AsyncIterable<Buffer>) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size <= maxBytes) continue;
-    if (truncate) break;
-    throw new Error(`the response is longer than ${maxBytes} bytes`);
-  }
-  return Buffer.concat(chunks, Math.min(size, maxBytes));
-}
-
 async function follow(route: Route, start: URL, options: DownloadOptions, signal: AbortSignal): Promise<Download> {
   for (let url = start, redirects = 0; ; redirects++) {
-    const response = await route.send(url, requestHeaders(options), signal);
-    const status = response.statusCode;
+    const response = await boundedGet(route.dispatcher, route.request(url, requestHeaders(options)), {
+      ...options,
+      signal,
+    });
+    const { status, body } = response;
     const validators = { etag: headerOf(response, 'etag'), lastModified: headerOf(response, 'last-modified') };
-    if (status < 300) return { status, body: await readBody(response, options), validators };
-
-    // Destroying a body that was not read reports an abort, which is what is meant here.
-    response.body.on('error', () => {}).destroy();
     const location = REDIRECTS.has(status) ? headerOf(response, 'location') : undefined;
-    if (location === undefined) return { status, body: Buffer.alloc(0), validators };
+    if (location === undefined) return { status, body, validators };
     if (redirects >= options.maxRedirects) throw new Error(`more than ${options.maxRedirects} redirects`);
     const next = URL.parse(location, url.href);
     if (!next || !route.mayFollow(next)) throw new Error(`a redirect to ${next?.origin ?? 'no URL'} is not followed`);
@@ -86,43 +69,25 @@ async function follow(route: Route, start: URL, options: DownloadOptions, signal
   }
 }
 
-/** undici does not heed a signal while it connects, so the deadline is a race. */
-async function run(dispatcher: Dispatcher, route: Route, url: URL, options: DownloadOptions): Promise<Download> {
-  const stop = new AbortController();
-  const stopped = new Promise<never>((_, reject) => {
-    stop.signal.addEventListener('abort', () => reject(stop.signal.reason));
-  });
-  const cancel = (): void => stop.abort(new Error('cancelled'));
-  const timer = setTimeout(
-    () => stop.abort(new Error(`no whole response within ${options.timeout} ms`)),
-    options.timeout,
+function run(route: Route, url: URL, options: DownloadOptions): Promise<Download> {
+  const late = `no whole response within ${options.timeout} ms`;
+  return withDeadline(options.timeout, late, (signal) => follow(route, url, options, signal), options.signal).finally(
+    () => void route.dispatcher.destroy(),
   );
-  timer.unref();
-  options.signal?.addEventListener('abort', cancel);
-  if (options.signal?.aborted) cancel();
-  try {
-    return await Promise.race([stopped, follow(route, url, options, stop.signal)]);
-  } finally {
-    clearTimeout(timer);
-    options.signal?.removeEventListener('abort', cancel);
-    void dispatcher.destroy();
-  }
 }
 
 /** One GET of a vendor's URL, by way of HTTPS_PROXY unless NO_PROXY names the host or it is on loopback. */
 export async function download(address: string, options: DownloadOptions): Promise<Download> {
-  const { Agent, EnvHttpProxyAgent } = await import('undici');
   const start = new URL(address);
   const local = isLoopbackHost(start.hostname);
-  const dispatcher = local ? new Agent() : new EnvHttpProxyAgent();
   const route: Route = {
-    send: ({ origin, pathname, search }, headers, signal) =>
-      dispatcher.request({ origin, path: pathname + search, method: 'GET', headers, signal }),
+    dispatcher: local ? new Agent() : new EnvHttpProxyAgent(),
+    request: ({ origin, pathname, search }, headers) => ({ origin, path: pathname + search, headers }),
     // Proof never leaves TLS, and nobody outside may point the gate at this machine.
     mayFollow: ({ protocol, hostname }) =>
       isLoopbackHost(hostname) ? local && /^https?:$/.test(protocol) : protocol === 'https:',
   };
-  return run(dispatcher, route, start, options);
+  return run(route, start, options);
 }
 
 /**
@@ -135,22 +100,19 @@ export async function downloadFromOrigin(
   path: string,
   options: DownloadOptions,
 ): Promise<Download> {
-  const { Client } = await import('undici');
   const origin = new URL(upstream.origin);
-  const client = new Client(origin, upstream.socketPath ? { socketPath: upstream.socketPath } : {});
+  const { connect, servername } = originConnector(upstream, options.timeout);
   const site = host || origin.host;
-  // Left alone, undici would check the certificate against the Host header.
-  const tlsName = { servername: isIP(origin.hostname.replace(/^\[|\]$/g, '')) ? '' : origin.hostname };
   const route: Route = {
-    send: (url, headers, signal) => {
+    dispatcher: new Client(origin, { connect }),
+    request: (url, headers) => {
       const host = url.hostname === origin.hostname || hostName(url.host) === hostName(site) ? site : url.host;
       const forwarded = { host, 'x-forwarded-host': host, 'x-forwarded-proto': url.protocol.slice(0, -1) };
-      const path = url.pathname + url.search;
-      return client.request({ path, method: 'GET', headers: { ...headers, ...forwarded }, signal, ...tlsName });
+      return { path: url.pathname + url.search, headers: { ...headers, ...forwarded }, servername };
     },
     mayFollow: ({ hostname, protocol }) =>
       /^https?:$/.test(protocol) && (hostname === origin.hostname || withoutWww(hostname) === withoutWww(site)),
   };
   // Crawlers come over https. A site that has none either ignores that, or redirects to http.
-  return run(client, route, new URL(path, `https://${origin.host}`), options);
+  return run(route, new URL(path, `https://${origin.host}`), options);
 }

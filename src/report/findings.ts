@@ -1,4 +1,4 @@
-import type { Reason } from '../model.ts';
+import type { Reason } from '../reasons.ts';
 import type { CrawlerReport, Report } from './report.ts';
 
 /** Each of the first group casts doubt on the report itself. */

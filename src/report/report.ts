@@ -1,4 +1,6 @@
-import type { Action, Identity, Kind, Reason } from '../model.ts';
+import type { Identity, Kind } from '../model.ts';
+import type { Reason } from '../reasons.ts';
+import type { Action } from '../rules/actions.ts';
 
 /** The report as `--json` prints it and the page shows it. Times are ISO 8601; durations are milliseconds. */
 

@@ -12,6 +12,9 @@ import { Remote, type RemoteTiming } from '../remote/remote.ts';
 import { MAX_ROBOTS_BYTES } from './parser.ts';
 import { parseRobots, type Robots, type RobotsLine } from './robots.ts';
 
+/** The `code` of the log line that says why there is no copy. */
+export const ROBOTS_UNREADABLE = 'robots-unreadable';
+
 export interface RobotsResult {
   readonly answer: RobotsAnswer;
   /** In milliseconds. */
@@ -226,6 +229,9 @@ export class RobotsSource {
 
   #reportFailure(fields: object, remote: Remote<Parsed>, error: string, failures: number): void {
     const effect = remote.value ? 'the last good copy stays in use' : 'it refuses nothing until it can';
-    this.#log[failures === 1 ? 'warn' : 'debug']({ ...fields, error }, `robots.txt cannot be read; ${effect}`);
+    this.#log[failures === 1 ? 'warn' : 'debug'](
+      { ...fields, code: ROBOTS_UNREADABLE, error },
+      `robots.txt cannot be read; ${effect}`,
+    );
   }
 }

@@ -1,8 +1,9 @@
 import type { Rule } from '../config/rule-schema.ts';
 import { mentions } from '../config/traits.ts';
-import type { Action, Pace, Ruling, Upstream } from '../model.ts';
-import { isRefusal } from '../model.ts';
+import type { Pace, Ruling, Upstream } from '../model.ts';
 import type { Range } from '../net/ranges.ts';
+import type { Action } from './actions.ts';
+import { ACTIONS } from './actions.ts';
 import { type Condition, compileConditions } from './conditions.ts';
 
 export function refusal(rule: string, action: Action): Ruling {
@@ -32,9 +33,10 @@ export function compileRule(rule: Rule, paces: ReadonlyMap<string, Pace>): Compi
   const { name, when, action, upstream } = rule;
   const namesIdentity = when.identity !== undefined;
   const namesIp = when.ip !== undefined;
-  const refuses = isRefusal(action);
+  const spec = ACTIONS[action];
+  const { refuses } = spec;
   const unpaced = rule.pace === 'none';
-  const paceName = rule.pace ?? (action === 'pace' ? 'polite' : undefined);
+  const paceName = rule.pace ?? (spec.refuses ? undefined : spec.defaultPace);
   const pace = paceName === undefined || unpaced ? undefined : paces.get(paceName);
   const ruling = refuses ? refusal(name, action) : allowance(name, pace, upstream);
   return {

@@ -1,8 +1,9 @@
 import type { Crawler } from '../config/crawler-schema.ts';
-import type { Identity, Reason, RobotsAnswer, Visit } from '../model.ts';
+import type { Identity, RobotsAnswer, Visit } from '../model.ts';
 import type { Address } from '../net/address.ts';
 import { hostName, hostPatterns } from '../net/hosts.ts';
 import { originForm } from '../net/target.ts';
+import type { Reason } from '../reasons.ts';
 import { PATH, QUERY, QUERY_IN_FRAGMENT, UrlVariants } from './url-variants.ts';
 
 /** All that the rules may ask about a visit. */

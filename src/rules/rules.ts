@@ -1,6 +1,8 @@
 import type { Policy } from '../config/schema.ts';
 import { mentions } from '../config/traits.ts';
-import { hasFailed, isRefusal, type Pace, REASONS, type Ruling } from '../model.ts';
+import { hasFailed, type Pace, type Ruling } from '../model.ts';
+import { REASONS } from '../reasons.ts';
+import { ACTIONS, isRefusal } from './actions.ts';
 import { isAsset } from './assets.ts';
 import { allowance, type CompiledRule, compileRule, refusal } from './compiled-rule.ts';
 import { AMBIGUOUS, describeMiss, NO, type Truth, testAll, UNPROVED, YES } from './conditions.ts';
@@ -42,9 +44,7 @@ function asksForRobotsTxt({ visit }: Facts): boolean {
 }
 
 function hasBuiltInPace({ claim, identity }: Facts): boolean {
-  return (
-    (identity === 'verified' || identity === 'unverifiable') && (claim?.id === 'baiduspider' || claim?.id === 'sogou')
-  );
+  return claim?.polite === true && !hasFailed(identity);
 }
 
 function describeMatch(rule: CompiledRule, truth: Truth): string {
@@ -91,7 +91,8 @@ export class Rules {
     const search = this.#search(facts, trace);
     const ruling = this.#conclude(facts, search, trace);
     if (ruling.pace) return this.#fitPace(ruling, ruling.pace, facts, trace);
-    if (ruling.action !== 'deny' && ruling.action !== 'tarpit') return ruling;
+    const action = ACTIONS[ruling.action];
+    if (!action.refuses || !action.lasting) return ruling;
     if (!REASONS[facts.reason].transient || search.final?.namesIdentity) return ruling;
     const verified: Facts = { ...facts, identity: 'verified' };
     if (isRefusal(this.#conclude(verified, this.#search(verified)).action)) return ruling;

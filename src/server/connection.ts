@@ -1,6 +1,6 @@
 import { type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
-import { OWN_HEADERS } from '../enforce/response.ts';
+import { textResponse } from '../own-response.ts';
 import { headText } from '../proxy/header-names.ts';
 
 /** How long a client may take to read why its request was refused. Closing on unread data would reset it at once. */
@@ -96,7 +96,7 @@ export class Connection {
 
   #end(status: number, text: string): void {
     if (!this.#socket.writable) return;
-    const headers = [...OWN_HEADERS, 'Content-Length', String(text.length), 'Connection', 'close'];
+    const headers = Object.entries(textResponse(status, text, { Connection: 'close' }).headers).flat();
     this.#socket.end(headText(`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, headers) + text);
   }
 }

@@ -1,13 +1,13 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createSecureServer, Server as SecureServer } from 'node:https';
 import { Server as NetServer, type Socket } from 'node:net';
-import { performance } from 'node:perf_hooks';
+import { now } from '../clock.ts';
 import type { Policy } from '../config/schema.ts';
-import { answer } from '../enforce/response.ts';
+import { sendOwn } from '../enforce/response.ts';
 import { throttled } from '../log.ts';
 import type { Logger } from '../model.ts';
-import { ownBodiesOf } from '../proxy/spent-chunks.ts';
-import { declineUpgrade, isWebSocket, upgradeResponse } from '../proxy/upgrade.ts';
+import { textResponse } from '../own-response.ts';
+import { acceptWebSocket, isWebSocket, respondOnSocket } from '../proxy/upgrade.ts';
 import { bind } from './bind.ts';
 import { readCertificate } from './certificate.ts';
 import { Connection, type Timeouts } from './connection.ts';
@@ -18,7 +18,7 @@ export interface Handlers {
   /** Hears of each request that the listener refuses itself. */
   badRequest(status: number, cause: string, peer: string | undefined): void;
   /** The headers with which the gate tells a command on this machine how it is. */
-  status(request: IncomingMessage): string[];
+  status(request: IncomingMessage): Record<string, string>;
 }
 
 /** Pipelined requests that may wait on one connection. */
@@ -34,6 +34,7 @@ const CLIENT_ERRORS: Readonly<Record<string, [status: number, text: string]>> = 
   HPE_CHUNK_EXTENSIONS_OVERFLOW: [413, 'The chunk extensions are too large.\n'],
 };
 
+const NOT_A_PROXY = textResponse(501, 'This is a site, not a forward proxy.\n');
 const NOT_HTTP: [status: number, text: string] = [400, 'The request is not valid HTTP/1.1.\n'];
 
 /** HPE_INVALID_URL becomes invalid-url. */
@@ -71,7 +72,7 @@ export class Listener {
       requireHostHeader: false,
       keepAlive: true,
       keepAliveInitialDelay: 60_000,
-      // Node 20 lacks this option, and gets the same from declineUpgrade.
+      // Node 20 lacks this option, and gets the same from acceptWebSocket.
       shouldUpgradeCallback: isWebSocket,
     };
     this.#server = policy.tls
@@ -83,7 +84,6 @@ export class Listener {
       : createServer(options).on('connection', (socket) => this.#track(socket));
     // Past this count Node drops headers without a word. Their size is limit enough.
     this.#server.maxHeadersCount = 0;
-    ownBodiesOf(this.#server);
     this.#applyLimits();
     this.#route();
   }
@@ -138,8 +138,8 @@ export class Listener {
 
   #watch(timeouts: Timeouts): void {
     const check = (): void => {
-      const now = performance.now();
-      for (const connection of this.#connections.values()) connection.check(now, timeouts);
+      const time = now();
+      for (const connection of this.#connections.values()) connection.check(time, timeouts);
     };
     clearInterval(this.#timer);
     this.#timer = setInterval(check, Math.max(DRAIN_TICK, tickFor(timeouts.idle, timeouts.client))).unref();
@@ -160,14 +160,17 @@ export class Listener {
         this.#accept(request, response, false);
       })
       .on('checkExpectation', (request, response) => {
-        answer(response, 417, 'The only expectation met is 100-continue.\n', this.#handlers.status(request));
+        sendOwn(
+          response,
+          textResponse(417, 'The only expectation met is 100-continue.\n', this.#handlers.status(request)),
+        );
       })
       .on('upgrade', (request, socket, head) => {
-        if (!declineUpgrade(request, socket, head)) this.#accept(request, upgradeResponse(request, socket, head), true);
+        acceptWebSocket(request, socket, head, (response) => this.#accept(request, response, true));
       })
       .on('connect', (request, socket, head) => {
         this.#handlers.badRequest(501, 'connect', request.socket.remoteAddress);
-        answer(upgradeResponse(request, socket, head), 501, 'This is a site, not a forward proxy.\n');
+        respondOnSocket(request, socket, head, (response) => sendOwn(response, NOT_A_PROXY));
       })
       .on('clientError', ({ code = '' }: NodeJS.ErrnoException, socket) => {
         const connection = this.#connections.get(socket as Socket);
@@ -191,10 +194,10 @@ export class Listener {
     } else if (response.socket) {
       connection.response = response;
       if (this.#closing) response.shouldKeepAlive = false;
-      // A proxy's question has no Host where its HTTP/1.0 visitor sent none.
+      // An auth request has no Host where its HTTP/1.0 visitor sent none.
       if (request.headers.host === undefined && request.httpVersion === '1.1' && !this.#policy.forwardAuth) {
         this.#handlers.badRequest(400, 'no-host', socket.remoteAddress);
-        answer(response, 400, 'The request has no Host header.\n');
+        sendOwn(response, textResponse(400, 'The request has no Host header.\n'));
       } else {
         this.#handlers.request(request, response, upgrade);
       }

@@ -1,13 +1,21 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { ForwardAuth } from '../adapters/forward-auth.ts';
 import type { Policy } from '../config/schema.ts';
 import { hasSite } from '../config/traits.ts';
-import { Door } from '../enforce/enforcer.ts';
+import { Enforcer } from '../enforce/enforcer.ts';
+import type { RequestLifecycle } from '../enforce/lifecycle.ts';
+import { NodeTransport } from '../enforce/node-transport.ts';
+import { sendOwn } from '../enforce/response.ts';
 import { Gate } from '../gate.ts';
 import type { Logger } from '../model.ts';
 import { NodeVisit } from '../net/node-visit.ts';
-import { ReverseProxy } from '../proxy/proxy.ts';
+import { textResponse } from '../own-response.ts';
+import { BurstWriter } from '../proxy/burst-writer.ts';
+import { Forwarder, proxyRequestOf } from '../proxy/forwarder.ts';
 import { Listener } from './listener.ts';
 import { statusHeaders } from './status.ts';
+
+const NO_SUCH_SITE = textResponse(421, 'No site is served here under that host name.\n');
 
 /** The policy with the keys that cannot change under a running process put back, and the names of those that did. */
 function keepFixedKeys(policy: Policy, running: Policy): [Policy, string[]] {
@@ -36,8 +44,8 @@ export class GateServer {
   readonly droppedLogLines: () => number;
   url = '';
   adminUrl: string | undefined;
-  readonly #door: Door;
-  readonly #proxy: ReverseProxy;
+  readonly #enforcer: Enforcer;
+  readonly #forwarder: Forwarder;
   readonly #forwardAuth: ForwardAuth | undefined;
   readonly #listener: Listener;
   #admin: { close(): Promise<void> } | undefined;
@@ -62,23 +70,15 @@ export class GateServer {
 
   private constructor(policy: Policy, log: Logger, droppedLogLines: () => number) {
     this.#listener = new Listener(policy, log, {
-      request: (request, response, upgrade) => {
-        if (this.#forwardAuth) return this.#forwardAuth.ask(request, response);
-        this.#door.admit(
-          request,
-          response,
-          new NodeVisit(request),
-          upgrade ? this.#proxy.upgrade : this.#proxy.forward,
-        );
-      },
+      request: (request, response, upgrade) => this.#handle(request, response, upgrade),
       badRequest: (status, cause, peer) => this.gate.noteBadRequest(status, cause, peer),
-      status: (request) => Object.entries(statusHeaders(this.gate, request)).flat(),
+      status: (request) => statusHeaders(this.gate, request),
     });
     this.gate = new Gate(policy, log);
     this.droppedLogLines = droppedLogLines;
-    this.#door = new Door(this.gate);
-    this.#forwardAuth = policy.forwardAuth && new ForwardAuth(this.gate, policy.forwardAuth);
-    this.#proxy = new ReverseProxy(policy, log);
+    this.#enforcer = new Enforcer(this.gate);
+    this.#forwardAuth = policy.forwardAuth && new ForwardAuth(this.#enforcer, policy.forwardAuth);
+    this.#forwarder = new Forwarder(policy, log, BurstWriter);
   }
 
   ready(): boolean {
@@ -86,7 +86,7 @@ export class GateServer {
   }
 
   tarpitted(): number {
-    return this.#door.tarpit.size;
+    return this.#enforcer.tarpit.size;
   }
 
   /** Throws, having changed nothing, if the policy cannot take the running one's place. */
@@ -94,7 +94,7 @@ export class GateServer {
     const [policy, keys] = keepFixedKeys(wanted, this.gate.policy);
     assertServable(policy);
     this.#listener.update(policy);
-    this.#proxy.update(policy);
+    this.#forwarder.update(policy);
     this.gate.reload(policy);
     if (keys.length > 0) this.gate.log.warn({ keys }, 'these keys keep their old values until a restart');
   }
@@ -104,11 +104,32 @@ export class GateServer {
     return this.#closing;
   }
 
+  #handle(request: IncomingMessage, response: ServerResponse, upgrade: boolean): void {
+    if (this.#forwardAuth) {
+      this.#forwardAuth.ask(request, response);
+      return;
+    }
+    const forward = (lifecycle: RequestLifecycle): void => {
+      const upstream = lifecycle.compiled.upstreamOf(lifecycle.visit.host, lifecycle.decision);
+      if (upstream) {
+        this.#forwarder[upgrade ? 'upgrade' : 'forward'](
+          request,
+          response,
+          proxyRequestOf(request, lifecycle, upstream),
+        );
+      } else {
+        sendOwn(response, NO_SUCH_SITE);
+        lifecycle.ended(NO_SUCH_SITE.status, 0);
+      }
+    };
+    this.#enforcer.admit(new NodeVisit(request), new NodeTransport(request, response, forward));
+  }
+
   async #drain(): Promise<void> {
     const closed = this.#listener.close();
-    this.#door.drain();
+    this.#enforcer.drain();
     await closed;
-    await Promise.all([this.#proxy.close(), this.gate.close()]);
+    await Promise.all([this.#forwarder.close(), this.gate.close()]);
     await this.#admin?.close();
   }
 }

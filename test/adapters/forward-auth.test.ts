@@ -2,7 +2,8 @@ import { connect } from 'node:net';
 import { describe, expect, it } from 'vitest';
 import { ForwardAuth } from '../../src/adapters/forward-auth.ts';
 import { loadPolicy } from '../../src/config/load.ts';
-import { policyWarnings } from '../../src/config/warnings.ts';
+import { warningMessages } from '../../src/config/warnings.ts';
+import { Enforcer } from '../../src/enforce/enforcer.ts';
 import { shipped } from '../support/proxies.ts';
 import { BAIDU, BROWSER, eventually, FAKE, REAL_BAIDU, send, startGate, startOrigin } from '../support/site.ts';
 
@@ -58,7 +59,7 @@ describe('the asker', () => {
   it.each(['172.18.0.2', '198.51.100.9'])('at %s is neither believed nor judged until it is listed', async (peer) => {
     const policy = { forwardAuth: 'nginx', rules: [{ when: { ip: peer }, action: 'allow' }] };
     const { site, log, reload } = await startGate(policy);
-    const forwardAuth = new ForwardAuth(site.gate, 'nginx');
+    const forwardAuth = new ForwardAuth(new Enforcer(site.gate), 'nginx');
     const { url } = await startOrigin((request, response) => {
       Object.defineProperty(request.socket, 'remoteAddress', { value: peer });
       forwardAuth.ask(request, response);
@@ -122,10 +123,10 @@ describe('what the mode lacks', () => {
       'slow.*30s',
       'robots.file',
     ];
-    expect(policyWarnings(loadPolicy({ ...policy, forwardAuth: 'traefik' }))).toEqual(
+    expect(warningMessages(loadPolicy({ ...policy, forwardAuth: 'traefik' }))).toEqual(
       warnings.map((text) => expect.stringMatching(text)),
     );
-    expect(policyWarnings(loadPolicy(policy))).toEqual([]);
+    expect(warningMessages(loadPolicy(policy))).toEqual([]);
   });
 
   it("makes a tarpit a plain 403, and ignores a rule's upstream", async () => {

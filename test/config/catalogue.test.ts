@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { CATALOGUE_MODULE, catalogueModule } from '../../scripts/catalogue.ts';
 import { CRAWLERS_PAGE, crawlersPage } from '../../scripts/crawlers-page.ts';
 import { loadCatalogue } from '../../src/config/catalogue.ts';
 import { loadPolicy } from '../../src/config/load.ts';
@@ -18,6 +19,10 @@ const idsWhere = (test) => crawlers.filter(test).map(({ id }) => id);
 const claims = new Claims(crawlers);
 
 describe('the catalogue', () => {
+  it('is what config/crawlers/ holds (npm run generate)', () => {
+    expect(readFileSync(CATALOGUE_MODULE, 'utf8')).toBe(catalogueModule());
+  });
+
   it('is what docs/crawlers.md shows (npx tsx scripts/crawlers-page.ts)', () => {
     expect(readFileSync(CRAWLERS_PAGE, 'utf8')).toBe(crawlersPage());
   });
@@ -160,7 +165,7 @@ describeWithCorpora('the catalogue, on public data', () => {
     onTestFinished(() => gate.close());
     const verifies = async ({ id, userAgents }, peer) => {
       const visit = visitWith({}, { peer, userAgent: userAgents[0] ?? '' });
-      return (await gate.decide(visit, gate.clients.resolve(visit))).crawler === id;
+      return (await gate.compiled.decide(visit, gate.compiled.clients.resolve(visit))).crawler === id;
     };
 
     const wrong = [];

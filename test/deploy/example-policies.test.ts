@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { load as parse } from 'js-yaml';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { loadPolicy } from '../../src/config/load.ts';
-import { policyWarnings } from '../../src/config/warnings.ts';
+import { warningMessages } from '../../src/config/warnings.ts';
 import { describeWithPrograms } from '../support/needs.ts';
 import { addressOf, shipped, startNginx, substitute } from '../support/proxies.ts';
 import {
@@ -43,7 +43,7 @@ const startNginxBefore = (gate) =>
 
 it.each(readdirSync('config/examples'))('%s loads with no warning', (file) => {
   vi.stubEnv('CDN_SECRET', 'open sesame');
-  expect(policyWarnings(loadPolicy(`config/examples/${file}`))).toEqual([]);
+  expect(warningMessages(loadPolicy(`config/examples/${file}`))).toEqual([]);
 });
 
 const SHIPPED = [

@@ -65,10 +65,10 @@ describe('a gate that is not blind', () => {
     }
   });
 
-  it('goes blind as soon after a long time of sound visits', async () => {
+  it('goes blind at most 12 visits later after a long time of sound visits', async () => {
     const { gate, decide } = await setUp();
-    people(decide, 5000, direct);
-    people(decide, 30, viaCdn);
+    people(decide, 5006, direct);
+    people(decide, 30 + 12, viaCdn);
     expect(gate.health().blind).toBe('proxy-unlisted');
   });
 

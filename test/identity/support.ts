@@ -19,9 +19,9 @@ export async function setUp(policy = {}, givenDns) {
       secure: false,
       header: (name) => headers[name],
     };
-    const client = gate.clients.resolve(visit);
+    const client = gate.compiled.clients.resolve(visit);
     gate.blindness.note(visit, client);
-    return gate.decide(visit, client);
+    return gate.compiled.decide(visit, client);
   };
   const verdict = async (...args) => {
     const { identity, reason } = await decide(...args);

@@ -2,7 +2,8 @@ import type { ServerResponse } from 'node:http';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { loadPolicy } from '../../src/config/load.ts';
 import { Forwarder } from '../../src/proxy/forwarder.ts';
-import { upgradeResponse } from '../../src/proxy/upgrade.ts';
+import { PlainWriter } from '../../src/proxy/plain-writer.ts';
+import { respondOnSocket } from '../../src/proxy/upgrade.ts';
 import { eventually, recordingLog, send, startOrigin } from '../support/site.ts';
 import { dial, get, head, OK, rawOrigin, SWITCHED, statusesIn, UPGRADE } from '../support/wire.ts';
 
@@ -11,7 +12,7 @@ async function mount(reply, before = async () => {}) {
   const origin = await rawOrigin(reply);
   const policy = loadPolicy({ upstream: origin.url, fetchFeeds: false });
   const log = recordingLog();
-  const forwarder = new Forwarder(policy, log);
+  const forwarder = new Forwarder(policy, log, PlainWriter);
   onTestFinished(() => forwarder.close());
   const events = [];
   const exchange = (request) => ({
@@ -27,7 +28,7 @@ async function mount(reply, before = async () => {}) {
     forwarder.forward(request, response, exchange(request));
   });
   server.on('upgrade', (request, socket, rest) => {
-    forwarder.upgrade(request, upgradeResponse(request, socket, rest), exchange(request));
+    respondOnSocket(request, socket, rest, (response) => forwarder.upgrade(request, response, exchange(request)));
   });
   const reports = (...expected) => eventually(() => expect(events).toEqual(expected));
   return { url, origin, log, forwarder, policy, reports };

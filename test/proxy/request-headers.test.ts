@@ -4,7 +4,8 @@ import { loadPolicy } from '../../src/config/load.ts';
 import { parseAddress } from '../../src/net/address.ts';
 import { ClientResolver } from '../../src/net/client.ts';
 import { NodeVisit } from '../../src/net/node-visit.ts';
-import { isVerdictHeader, originHeaders } from '../../src/proxy/request-headers.ts';
+import { isVerdictHeader } from '../../src/net/verdict-headers.ts';
+import { originHeaders } from '../../src/proxy/request-headers.ts';
 
 const CLIENT = '203.0.113.7';
 const ANONYMOUS = { identity: 'anonymous', reason: 'no-claim' };

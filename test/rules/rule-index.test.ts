@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { loadPolicy } from '../../src/config/load.ts';
-import { ACTIONS, IDENTITIES, REASONS } from '../../src/model.ts';
+import { IDENTITIES } from '../../src/model.ts';
+import { REASONS } from '../../src/reasons.ts';
+import { ACTIONS } from '../../src/rules/actions.ts';
 import { compileRule } from '../../src/rules/compiled-rule.ts';
 import { Subject } from '../../src/rules/match-context.ts';
 import { RuleIndex } from '../../src/rules/rule-index.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { loadPolicy } from '../../src/config/load.ts';
-import { REASONS } from '../../src/model.ts';
 import { parseAddress } from '../../src/net/address.ts';
+import { REASONS } from '../../src/reasons.ts';
 import { Rules } from '../../src/rules/rules.ts';
 
 export const SEEDED = { seed: 20_250_101, numRuns: 300 };

@@ -1,7 +1,7 @@
 import { loadPolicy } from '../../config/load.ts';
 import type { Policy, PolicyInput } from '../../config/schema.ts';
 import { hasSite } from '../../config/traits.ts';
-import { policyWarnings } from '../../config/warnings.ts';
+import { warningMessages } from '../../config/warnings.ts';
 import { Gate } from '../../gate.ts';
 import { SILENT } from '../../log.ts';
 import type { Logger } from '../../model.ts';
@@ -37,7 +37,7 @@ export function openGate(options: GateOptions): Gate {
   if (options.logger != null) assertLogger(options.logger);
   const policy = loadPolicy(options.config ?? {});
   const log = options.logger ?? consoleLog(policy);
-  for (const warning of policyWarnings(policy)) log.warn({}, warning);
+  for (const warning of warningMessages(policy)) log.warn({}, warning);
   return new Gate(policy, log);
 }
 

@@ -1,6 +1,6 @@
 import { dnsChain } from '../../explain/proofs.ts';
 import type { Verification } from '../../explain/verifier.ts';
-import { REASONS } from '../../model.ts';
+import { REASONS } from '../../reasons.ts';
 import { printable } from '../../text.ts';
 import { dnsRows, formatRows, listRows, type Row } from '../rows.ts';
 import { IDENTITY_STYLES, paint } from '../terminal.ts';

@@ -1,6 +1,7 @@
 import { now } from '../../clock.ts';
 import type { Policy } from '../../config/schema.ts';
 import { within } from '../../deadline.ts';
+import { NO_DESCRIPTORS, throttled } from '../../log.ts';
 import type { DnsResult, Logger } from '../../model.ts';
 import { type Address, type AddressKey, keyOf, networkOf } from '../../net/address.ts';
 import { Canaries, type CanaryResults } from './canaries.ts';
@@ -38,6 +39,7 @@ export class DnsChecker {
   readonly cache: VerdictCache;
   readonly domains: CrawlerDomains;
   readonly #settings: Policy['dns'];
+  readonly #log: Logger;
   readonly #dns: Dns;
   readonly #canaries: Canaries;
   readonly #canaryLookups: CanaryLookups;
@@ -57,6 +59,7 @@ export class DnsChecker {
     onResult: (result: DnsResult, milliseconds: number) => void,
   ) {
     this.#settings = dns;
+    this.#log = throttled(log);
     this.#archive = archive;
     this.#onResult = onResult;
     this.#dns = new Dns(dns.servers, dns.timeout);
@@ -162,6 +165,7 @@ export class DnsChecker {
     const definite = isDefinite(lookup);
     this.#onResult(proved ? 'confirmed' : definite ? 'negative' : 'failed', now() - started);
     if (proved) return lookup;
+    if (this.#dns.starvedAt >= started) return this.#starved();
 
     const ask = definite ? this.#canaryLookups.freshFrom(server) : meanwhile;
     const results = await within(
@@ -169,6 +173,7 @@ export class DnsChecker {
       this.#canaries.test(address, lookup, ask).then(this.#note),
       undefined,
     );
+    if (this.#dns.starvedAt >= started) return this.#starved();
     if (!results) return this.#unanswered(NO_ANSWER);
     if (!this.#resolver.trusts(results)) return { ...lookup, ptr: 'resolver-broken' };
     const failingOperators = results.failingOperators ? this.#resolver.failingOperators : [];
@@ -176,13 +181,18 @@ export class DnsChecker {
   }
 
   readonly #note = (results: CanaryResults): CanaryResults => {
-    // Closing cancels every query, which says nothing of the resolver.
-    if (this.#closed) return results;
+    // Queries that were cancelled, or never sent, say nothing of the resolver.
+    if (this.#closed || now() - this.#dns.starvedAt < this.#settings.timeout) return results;
     const worked = this.#resolver.working;
     this.#resolver.note(results);
     if (worked && !this.#resolver.working) this.cache.forgetBadSince(now() - DOUBT_BACK);
     return results;
   };
+
+  #starved(): Lookup {
+    this.#log.error({}, `a crawler cannot be checked: ${NO_DESCRIPTORS}`);
+    return BUSY;
+  }
 
   #unanswered(lookup: Lookup): Lookup {
     return this.#resolver.working === false ? { ...lookup, ptr: 'resolver-broken' } : lookup;

@@ -1,7 +1,7 @@
 import type { Crawler } from '../../config/crawler-schema.ts';
-import { isProof, type Reason } from '../../model.ts';
 import type { Address } from '../../net/address.ts';
 import { RangeSet } from '../../net/ranges.ts';
+import { isProof, type Reason } from '../../reasons.ts';
 import { isUnderAny } from './domains.ts';
 import { dnsReason, type Lookup, type Network } from './lookup.ts';
 

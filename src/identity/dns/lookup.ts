@@ -1,4 +1,4 @@
-import type { Reason } from '../../model.ts';
+import type { Reason } from '../../reasons.ts';
 import { isUnderAny } from './domains.ts';
 
 export const FORWARD_RESULTS = ['match', 'mismatch', 'none', 'failed', 'unasked'] as const;

@@ -1,4 +1,6 @@
 import { Resolver } from 'node:dns/promises';
+import { closeSync, openSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { now } from '../../clock.ts';
 import { within } from '../../deadline.ts';
 import { type Address, parseAddress, reverseName } from '../../net/address.ts';
@@ -27,8 +29,20 @@ function emptyOrFailed(error: NodeJS.ErrnoException): [] | undefined {
   return error.code === 'ENOTFOUND' || error.code === 'ENODATA' ? [] : undefined;
 }
 
+/** A query needs a socket. Without one, the resolver's error reads as if the server had refused it. */
+function hasDescriptor(): boolean {
+  try {
+    closeSync(openSync(devNull, 'r'));
+    return true;
+  } catch (error) {
+    return !/^E[MN]FILE$/.test((error as NodeJS.ErrnoException).code ?? '');
+  }
+}
+
 /** Plain queries. `reverse()` and `lookup()` would read the hosts file, and hide failures as "not found". */
 export class Dns {
+  /** When a query was last given up because the process had no file descriptor left. */
+  starvedAt = Number.NEGATIVE_INFINITY;
   readonly #servers: readonly string[];
   readonly #timeout: number;
   readonly #open = new Set<Resolver>();
@@ -86,6 +100,10 @@ export class Dns {
       const askNext = async (): Promise<void> => {
         const server = servers[resolvers.length % servers.length];
         if (over || this.#closed || server === undefined) return resolve(undefined);
+        if (!hasDescriptor()) {
+          this.starvedAt = now();
+          return resolve(undefined);
+        }
         const resolver = this.#newResolver(server);
         clearTimeout(timer);
         if (resolvers.push(resolver) < Math.max(2, servers.length))

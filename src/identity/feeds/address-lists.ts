@@ -1,9 +1,9 @@
 import { now } from '../../clock.ts';
 import type { Crawler } from '../../config/crawler-schema.ts';
 import { within } from '../../deadline.ts';
-import type { Reason } from '../../model.ts';
 import type { Address } from '../../net/address.ts';
 import { RangeSet } from '../../net/ranges.ts';
+import type { Reason } from '../../reasons.ts';
 import type { Feed, Feeds } from './feeds.ts';
 
 /** How long a fetch of a feed that has not been answering may hold up a "no" from DNS. */

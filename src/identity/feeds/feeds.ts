@@ -7,6 +7,7 @@ import { type Download, download } from '../../remote/download.ts';
 import type { Remote } from '../../remote/remote.ts';
 import { type SourceKind, Sources, shownSource } from '../../remote/sources.ts';
 import type { StateDir } from '../../storage/state-dir.ts';
+import { isUrl } from '../../text.ts';
 import { parseFeed } from './formats.ts';
 
 /** A published list of addresses. */
@@ -42,7 +43,6 @@ interface List {
 const MAX_BYTES = 32 * 1024 * 1024;
 const MAX_REDIRECTS = 5;
 
-const isUrl = (source: string): boolean => /^https?:\/\//.test(source);
 const listOf = (ranges: Range[]): List => ({
   ranges: new RangeSet(ranges),
   text: ranges.map(({ text }) => text).join('\n'),

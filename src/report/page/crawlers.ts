@@ -1,4 +1,5 @@
-import { type Identity, REASONS, type Reason } from '../../model.ts';
+import type { Identity } from '../../model.ts';
+import { REASONS, type Reason } from '../../reasons.ts';
 import { ownRequests } from '../findings.ts';
 import { CLAIMED, type CrawlerReport, type UrlCount } from '../report.ts';
 import { barList, dot, identityBar, sparkline } from './charts.ts';

@@ -1,5 +1,6 @@
 import type { Crawler } from '../../config/crawler-schema.ts';
-import type { Identity, Reason, VisitRecord } from '../../model.ts';
+import type { Identity, VisitRecord } from '../../model.ts';
+import type { Reason } from '../../reasons.ts';
 import { type Claimed, type CrawlerReport, type Outcome, readable, type TrapCause, type UrlCount } from '../report.ts';
 import { Rhythm } from './rhythm.ts';
 import type { Seen } from './seen.ts';

@@ -1,6 +1,7 @@
 import type { Crawler } from '../../config/crawler-schema.ts';
-import { type Action, IDENTITIES, type Identity, type Ruling, type VisitRecord } from '../../model.ts';
+import { IDENTITIES, type Identity, type Ruling, type VisitRecord } from '../../model.ts';
 import { networkOf, parseAddress } from '../../net/address.ts';
+import type { Action } from '../../rules/actions.ts';
 import { type ImpostorReport, type Report, type RuleReport, readable, type Volume } from '../report.ts';
 import { CrawlerTally, isOwn, LIST_LIMIT } from './crawler-tally.ts';
 import { Seen } from './seen.ts';

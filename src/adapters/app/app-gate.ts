@@ -1,0 +1,162 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { hasBackoff } from '../../config/traits.ts';
+import { Enforcer } from '../../enforce/enforcer.ts';
+import type { RequestLifecycle } from '../../enforce/lifecycle.ts';
+import { NodeTransport } from '../../enforce/node-transport.ts';
+import { onClose, sendOwn } from '../../enforce/response.ts';
+import { ResponseTimer } from '../../enforce/response-timer.ts';
+import type { Gate } from '../../gate.ts';
+import type { Decision, OwnResponse, Upstream, Verdict } from '../../model.ts';
+import { NodeVisit } from '../../net/node-visit.ts';
+import { textResponse } from '../../own-response.ts';
+import { Forwarder, proxyRequestOf } from '../../proxy/forwarder.ts';
+import { PlainWriter } from '../../proxy/plain-writer.ts';
+import { acceptWebSocket, isWebSocket } from '../../proxy/upgrade.ts';
+import { type GateOptions, hasUpstream, openGate } from './options.ts';
+import { fillRawHeaders, showVerdict } from './request-headers.ts';
+import { verdictOf } from './verdict.ts';
+
+/** Node's request, with what Express, Connect and the gate add to it. */
+export interface AppRequest extends IncomingMessage {
+  originalUrl?: string;
+  spidergate?: Verdict;
+}
+
+/** A listener for a server's 'upgrade' event. */
+export type UpgradeListener = (request: IncomingMessage, socket: Duplex, head: Buffer) => void;
+
+/** A framework's own ways of answering, where it has any. */
+export interface Reply {
+  send(own: OwnResponse): void;
+  /** Called before the gate writes to Node's response itself. */
+  hijack(): void;
+}
+
+/** What the Fastify plugin and the Express middleware share. */
+export class AppGate {
+  readonly gate: Gate;
+  /** Set only if the policy forwards anything. */
+  readonly forwarder: Forwarder | undefined;
+  readonly #enforcer: Enforcer;
+  /** Set only if a pace needs to know how quick the app is. */
+  readonly #timer: ResponseTimer | undefined;
+  readonly #lifecycles = new WeakMap<IncomingMessage, RequestLifecycle>();
+  #stopped: Promise<void> | undefined;
+  #closed: Promise<void> | undefined;
+
+  constructor(options: GateOptions) {
+    this.gate = openGate(options);
+    const { policy, log } = this.gate;
+    this.#enforcer = new Enforcer(this.gate);
+    this.#timer = hasBackoff(policy) ? new ResponseTimer() : undefined;
+    this.forwarder = hasUpstream(policy) ? new Forwarder(policy, log, PlainWriter) : undefined;
+  }
+
+  /** Of a request that this gate has let in, unless nothing needs to be known of it. Such a one is quicker judged again. */
+  lifecycleOf(request: IncomingMessage): RequestLifecycle | undefined {
+    return this.#lifecycles.get(request);
+  }
+
+  upstreamOf({ compiled, visit, decision }: RequestLifecycle): Upstream | undefined {
+    return this.forwarder && compiled.upstreamOf(visit.host, decision);
+  }
+
+  /** Judges a request. It is answered here, or `onPass` gets it with the verdict on it. */
+  admit(
+    request: AppRequest,
+    response: ServerResponse,
+    onPass: (lifecycle: RequestLifecycle) => void,
+    reply?: Reply,
+  ): void {
+    fillRawHeaders(request);
+    const visit = new NodeVisit(request, request.originalUrl ?? request.url);
+    const node = new NodeTransport(request, response, onPass);
+    const publish = (decision: Decision | undefined): void => {
+      if (decision) request.spidergate = verdictOf(decision);
+      // A server that is closing would wait for a kept-alive connection to time out.
+      if (this.#stopped) response.shouldKeepAlive = false;
+    };
+    this.#enforcer.admit(visit, {
+      pass: (lifecycle) => {
+        publish(lifecycle.decision);
+        showVerdict(request, visit, lifecycle.decision);
+        if (lifecycle.awaitsEnd || this.#timer || this.forwarder) this.#lifecycles.set(request, lifecycle);
+        node.pass(lifecycle);
+      },
+      send: (own, decision) => {
+        publish(decision);
+        (reply ?? node).send(own);
+      },
+      open: (own, decision) => {
+        publish(decision);
+        // A tarpit is cut short when the app closes, and by then it is too late to say that the connection ends with it.
+        response.shouldKeepAlive = false;
+        reply?.hijack();
+        return node.open(own);
+      },
+      onLeave: (listener) => node.onLeave(listener),
+      isGone: () => node.isGone(),
+    });
+  }
+
+  /** Call it before the app gets a request, so that the gate hears how the app's response goes. */
+  follow(
+    request: IncomingMessage,
+    response: ServerResponse,
+    lifecycle: RequestLifecycle,
+    reply: Pick<ServerResponse, 'getHeader'> = response,
+  ): void {
+    this.#timer?.watch(response, lifecycle);
+    if (!lifecycle.awaitsEnd) return;
+    onClose(request, response, () => {
+      if (lifecycle.forwarded) return;
+      const bytes = request.method === 'HEAD' ? 0 : Number(reply.getHeader('content-length')) || 0;
+      if (response.headersSent) lifecycle.ended(response.statusCode, bytes);
+      else lifecycle.ended(isWebSocket(request) && request.socket?.bytesWritten ? 101 : 0, 0);
+    });
+  }
+
+  /** Judges an upgrade. `upstreamOf` says which of the WebSockets that are let in are forwarded; `next` gets the others. */
+  upgrade(
+    request: IncomingMessage,
+    socket: Duplex,
+    head: Buffer,
+    next: UpgradeListener | undefined,
+    upstreamOf: (lifecycle: RequestLifecycle) => Upstream | undefined,
+  ): void {
+    acceptWebSocket(request, socket, head, (response) => {
+      this.admit(request, response, (lifecycle) => {
+        const upstream = upstreamOf(lifecycle);
+        if (upstream) {
+          this.forwarder?.upgrade(request, response, proxyRequestOf(request, lifecycle, upstream));
+        } else if (next) {
+          // The bytes that came with the request are back on the socket.
+          response.detachSocket(socket as Socket);
+          socket.once('close', () => lifecycle.ended(request.socket.bytesWritten > 0 ? 101 : 0, 0));
+          next(request, socket, Buffer.alloc(0));
+        } else {
+          this.follow(request, response, lifecycle);
+          sendOwn(response, textResponse(404, 'No WebSocket is served here.\n'));
+        }
+      });
+    });
+  }
+
+  /** Answers all who wait, ends forwarded WebSockets, and gives other forwarded requests `timeouts.drain` to finish. */
+  stop(): Promise<void> {
+    // The drain starts a tick later, so that the responses which it causes know that the gate is stopping.
+    this.#stopped ??= Promise.resolve().then(async () => {
+      this.#enforcer.drain();
+      await this.forwarder?.drain(this.gate.policy.timeouts.drain);
+      await this.forwarder?.close();
+    });
+    return this.#stopped;
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.stop().then(() => this.gate.close());
+    return this.#closed;
+  }
+}

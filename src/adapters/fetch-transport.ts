@@ -1,0 +1,106 @@
+import { PassThrough, Readable, type Writable } from 'node:stream';
+import { now } from '../clock.ts';
+import type { RequestLifecycle, Transport } from '../enforce/lifecycle.ts';
+import type { OwnResponse, Verdict } from '../model.ts';
+import { isVerdictHeader, verdictHeaders } from '../net/verdict-headers.ts';
+import { verdictOf } from './app/verdict.ts';
+
+/**
+ * The site, for `handle`. Its request has the verdict headers.
+ *
+ * @example
+ * const site: Handler = (request, verdict) => new Response(`Hello, ${verdict.crawler ?? 'visitor'}`);
+ */
+export type Handler = (request: Request, verdict: Verdict) => Response | Promise<Response>;
+
+/** nginx's status for a client that has gone. Nobody reads this response. */
+const clientLeft = (): Response => new Response(null, { status: 499 });
+
+function withVerdict(request: Request, verdict: Verdict): Request {
+  const headers = [...[...request.headers].filter(([name]) => !isVerdictHeader(name)), ...verdictHeaders(verdict)];
+  // It is built from its parts, since some servers' requests only look like a Request.
+  const { url, method, body, signal } = request;
+  return new Request(url, { method, headers, body, signal, duplex: 'half' });
+}
+
+/** The transport of a server that speaks Request and Response. It calls `respond` once. */
+export class FetchTransport implements Transport {
+  readonly #request: Request;
+  readonly #handler: Handler;
+  readonly #respond: (response: Response | Promise<Response>) => void;
+  #bytes = 0;
+
+  constructor(request: Request, handler: Handler, respond: (response: Response | Promise<Response>) => void) {
+    this.#request = request;
+    this.#handler = handler;
+    this.#respond = respond;
+  }
+
+  pass(lifecycle: RequestLifecycle): void {
+    this.#respond(this.#askSite(lifecycle));
+  }
+
+  send({ status, headers, body }: OwnResponse): void {
+    this.#respond(new Response(body, { status, headers }));
+  }
+
+  open({ status, headers }: OwnResponse): Writable {
+    const body = new PassThrough();
+    this.#respond(new Response(Readable.toWeb(body), { status, headers }));
+    this.#onAbort(() => body.destroy());
+    return body;
+  }
+
+  onLeave(listener: () => void): void {
+    this.#onAbort(() => {
+      listener();
+      this.#respond(clientLeft());
+    });
+  }
+
+  isGone(): boolean {
+    const { aborted } = this.#request.signal;
+    if (aborted) this.#respond(clientLeft());
+    return aborted;
+  }
+
+  async #askSite(lifecycle: RequestLifecycle): Promise<Response> {
+    const { decision, awaitsEnd } = lifecycle;
+    const start = now();
+    let status = 0;
+    if (awaitsEnd) this.#onAbort(() => lifecycle.ended(status, this.#bytes));
+    try {
+      const response = await this.#handler(withVerdict(this.#request, decision), verdictOf(decision));
+      status = response.status;
+      lifecycle.answered(status, now() - start);
+      return awaitsEnd ? this.#followed(response, () => lifecycle.ended(status, this.#bytes)) : response;
+    } catch (error) {
+      lifecycle.answered(500, now() - start);
+      lifecycle.ended(500, 0);
+      throw error;
+    }
+  }
+
+  #onAbort(listener: () => void): void {
+    const { signal } = this.#request;
+    if (signal.aborted) listener();
+    else signal.addEventListener('abort', listener, { once: true });
+  }
+
+  /** The same response, which calls `ended` when its body has been read, has failed or is cancelled. */
+  #followed(response: Response, ended: () => void): Response {
+    // A server need not read the body of a response to HEAD.
+    if (!response.body || this.#request.method === 'HEAD') {
+      ended();
+      return response;
+    }
+    const counter = new TransformStream<Uint8Array, Uint8Array>({
+      transform: (chunk, controller) => {
+        this.#bytes += chunk.length;
+        controller.enqueue(chunk);
+      },
+    });
+    response.body.pipeTo(counter.writable).then(ended, ended);
+    return new Response(counter.readable, response);
+  }
+}

@@ -1,0 +1,41 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Writable } from 'node:stream';
+import type { OwnResponse } from '../model.ts';
+import type { RequestLifecycle, Transport } from './lifecycle.ts';
+import { onClose, sendOwn, writeOwnHeaders } from './response.ts';
+
+type OnPass = (lifecycle: RequestLifecycle) => void;
+
+/** The transport of a request to Node's HTTP server. */
+export class NodeTransport implements Transport {
+  readonly #request: IncomingMessage;
+  readonly #response: ServerResponse;
+  readonly #onPass: OnPass;
+
+  constructor(request: IncomingMessage, response: ServerResponse, onPass: OnPass) {
+    this.#request = request;
+    this.#response = response;
+    this.#onPass = onPass;
+  }
+
+  pass(lifecycle: RequestLifecycle): void {
+    this.#onPass(lifecycle);
+  }
+
+  send(own: OwnResponse): void {
+    sendOwn(this.#response, own, this.#request);
+  }
+
+  open(own: OwnResponse): Writable {
+    return writeOwnHeaders(this.#response, own);
+  }
+
+  onLeave(listener: () => void): void {
+    onClose(this.#request, this.#response, listener);
+  }
+
+  /** A host app's own time-out may have answered during the wait. A request that a test injects may have no socket. */
+  isGone(): boolean {
+    return this.#request.socket?.destroyed || this.#response.headersSent;
+  }
+}

@@ -1,0 +1,116 @@
+import type { ServerResponse } from 'node:http';
+import { setImmediate } from 'node:timers';
+import { afterUpload, mustLinger, sendOwn } from '../enforce/response.ts';
+import type { OwnResponse } from '../model.ts';
+import { pairsOf } from './header-names.ts';
+import type { ResponseHeaders } from './response-headers.ts';
+import { cutResponse, deferNextRequest, type ResponseWriter, takesTrailers, writeInterim } from './response-writer.ts';
+
+/** A body up to this size goes out in one string with its headers. */
+const SMALL_BODY = 8192;
+/** With this much held for one client, the origin must wait. */
+const MOST_HELD = 128 << 10;
+
+let due: BurstWriter[] = [];
+
+function flushDue(): void {
+  const writers = due;
+  due = [];
+  for (const writer of writers) writer.flush();
+}
+
+/**
+ * The writer of the standalone server. The responses of one turn of the event loop leave together at its end. Spread
+ * over the turn, each would have to wake its reader anew. `npm run bench -- proxy` shows what that saves.
+ */
+export class BurstWriter implements ResponseWriter {
+  readonly #response: ServerResponse;
+  #resume: (() => void) | undefined;
+  #held: Buffer[] = [];
+  #heldBytes = 0;
+  #first = true;
+  #due = false;
+  #ended = false;
+  #paused = false;
+  #watchesDrain = false;
+
+  constructor(response: ServerResponse) {
+    this.#response = response;
+  }
+
+  interim(status: number, reason: string, headers: ResponseHeaders): void {
+    writeInterim(this.#response, status, reason, headers);
+  }
+
+  start(status: number, reason: string, headers: ResponseHeaders, resume: () => void): void {
+    const response = this.#response;
+    response.sendDate = false;
+    response.writeHead(status, reason, headers.toSend(takesTrailers(response.req, status)));
+    this.#resume = resume;
+    this.#schedule();
+  }
+
+  write(chunk: Buffer): boolean {
+    this.#held.push(chunk);
+    this.#heldBytes += chunk.length;
+    this.#schedule();
+    this.#paused = this.#heldBytes + this.#response.writableLength >= MOST_HELD;
+    return !this.#paused;
+  }
+
+  end(trailers: readonly string[]): void {
+    if (trailers.length > 0) this.#response.addTrailers(pairsOf(trailers));
+    this.#ended = true;
+    this.#schedule();
+  }
+
+  fail(own: OwnResponse): void {
+    sendOwn(this.#response, own);
+  }
+
+  cut(): void {
+    this.flush();
+    cutResponse(this.#response);
+  }
+
+  /** Writes what is held, and the headers even if nothing is, because an event stream's come alone. */
+  flush(): void {
+    const response = this.#response;
+    const { req: request, socket } = response;
+    const held = this.#held;
+    const small = this.#first && held.length <= 1 && this.#heldBytes <= SMALL_BODY;
+    this.#due = false;
+    this.#first = false;
+    this.#held = [];
+    this.#heldBytes = 0;
+    if (response.destroyed || response.writableEnded) return;
+    let ready = true;
+    socket?.cork();
+    // flushHeaders would send the headers as UTF-8, and end(text) makes a second, empty write.
+    if (small) ready = response.write(held[0]?.toString('latin1') ?? '', 'latin1');
+    else for (const chunk of held) ready = response.write(chunk);
+    // Ending uncorks too, so the last, empty chunk leaves with the rest.
+    if (!this.#ended || !response.chunkedEncoding || mustLinger(request, response)) socket?.uncork();
+    if (this.#ended) afterUpload(request, response, () => response.end());
+    deferNextRequest(request);
+    if (this.#ended) return;
+    if (ready) this.#proceed();
+    else if (!this.#watchesDrain) this.#watchDrain();
+  }
+
+  #schedule(): void {
+    if (!this.#due && due.push(this) === 1) setImmediate(flushDue);
+    this.#due = true;
+  }
+
+  #watchDrain(): void {
+    this.#watchesDrain = true;
+    this.#response.on('drain', () => this.#proceed());
+  }
+
+  #proceed(): void {
+    if (!this.#paused || this.#ended) return;
+    this.#paused = false;
+    this.#resume?.();
+  }
+}

@@ -1,0 +1,191 @@
+import type { Readable } from 'node:stream';
+import replyFrom, { type FastifyReplyFromOptions } from '@fastify/reply-from';
+import Fastify, { type FastifyReply } from 'fastify';
+import { Dispatcher } from 'undici';
+import { hijack, sendReply } from '../enforce/reply.ts';
+import { afterUpload } from '../enforce/response.ts';
+import type { OwnResponse } from '../model.ts';
+import type { ProxyExchange } from './exchange.ts';
+import type { Carrier } from './forwarder.ts';
+import { pairsOf } from './header-names.ts';
+import { PlainWriter } from './plain-writer.ts';
+import type { ResponseHeaders } from './response-headers.ts';
+import { cutResponse, deferNextRequest, type ResponseWriter } from './response-writer.ts';
+
+/** Tells the dispatcher which exchange a request from reply-from belongs to. It goes no further. */
+const EXCHANGE_HEADER = 'x-spidergate-exchange';
+const NOTHING = Buffer.alloc(0);
+
+type HeaderObject = Record<string, string | string[]>;
+
+function headerObject(pairs: readonly (readonly [string, string])[]): HeaderObject {
+  const headers: HeaderObject = Object.create(null);
+  for (const [name, value] of pairs) headers[name] = name in headers ? [headers[name] ?? [], value].flat() : value;
+  return headers;
+}
+
+/** The request headers as reply-from takes them, or undefined if an object cannot keep their order. */
+function requestHeadersOf(flat: readonly string[]): HeaderObject | undefined {
+  const headers = Object.assign({}, headerObject(pairsOf(flat)));
+  const again = Object.entries(headers).flatMap(([name, values]) => [values].flat().flatMap((value) => [name, value]));
+  return again.length === flat.length && again.every((text, i) => text === flat[i]) ? headers : undefined;
+}
+
+/** Gives the origin's response to reply-from's handler, as undici would. reply-from has no place for 1xx responses or trailers. */
+class HandlerWriter implements ResponseWriter, Dispatcher.DispatchController {
+  aborted = false;
+  paused = false;
+  reason: Error | null = null;
+  readonly #handler: Dispatcher.DispatchHandler;
+  readonly #reply: FastifyReply;
+  readonly #onFail: (own: OwnResponse) => void;
+  #resume: (() => void) | undefined;
+
+  constructor(handler: Dispatcher.DispatchHandler, reply: FastifyReply, onFail: (own: OwnResponse) => void) {
+    this.#handler = handler;
+    this.#reply = reply;
+    this.#onFail = onFail;
+    handler.onRequestStart?.(this, undefined);
+  }
+
+  /** Fastify destroys the body when the response closes, and the exchange hears of that by itself. */
+  abort(reason: Error): void {
+    this.aborted = true;
+    this.reason = reason;
+  }
+
+  pause(): void {
+    this.paused = true;
+  }
+
+  resume(): void {
+    this.paused = false;
+    this.#resume?.();
+  }
+
+  interim(): void {}
+
+  start(status: number, _reason: string, headers: ResponseHeaders, resume: () => void): void {
+    const pairs = pairsOf(headers.toSend(false)).map(([name, value]) => [name.toLowerCase(), value] as const);
+    this.#resume = resume;
+    this.#handler.onResponseStart?.(this, status, headerObject(pairs));
+  }
+
+  write(chunk: Buffer): boolean {
+    if (!this.aborted) this.#handler.onResponseData?.(this, chunk);
+    return !this.paused;
+  }
+
+  end(): void {
+    const { raw, request } = this.#reply;
+    afterUpload(request.raw, raw, () => this.aborted || this.#handler.onResponseEnd?.(this, {}));
+  }
+
+  fail(own: OwnResponse, error: Error): void {
+    this.#onFail(own);
+    this.#handler.onResponseError?.(this, error);
+  }
+
+  /** The error would destroy the body with its last part unsent, so that part gets a moment to flow. */
+  cut(error: Error): void {
+    setImmediate(() => {
+      cutResponse(this.#reply.raw);
+      this.#handler.onResponseError?.(this, error);
+    });
+  }
+}
+
+/** Forwards with @fastify/reply-from, over the gate's own connections and with its rules for headers. */
+export class ReplyFrom {
+  #from!: FastifyReply['from'];
+  /** By the value of EXCHANGE_HEADER, from the call of reply-from until it dispatches. */
+  readonly #starters = new Map<
+    string,
+    (options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler) => void
+  >();
+  #count = 0;
+
+  /** It is registered in a Fastify instance of its own, because the app may have a reply-from with other options. */
+  static async load(): Promise<ReplyFrom> {
+    const loaded = new ReplyFrom();
+    const undici = new Dispatcher().compose(() => (options, handler) => loaded.#dispatch(options, handler));
+    const own = Fastify();
+    await own.register(replyFrom, {
+      undici: undici as FastifyReplyFromOptions['undici'],
+      maxRetriesOn503: 0,
+      disableCache: true,
+      disableRequestLogging: true,
+    });
+    own.get('/', (_request, reply) => {
+      loaded.#from = reply.from;
+      reply.send();
+    });
+    await own.inject('/');
+    await own.close();
+    return loaded;
+  }
+
+  /** What reply-from cannot carry unchanged goes round Fastify, as it would in the standalone server. */
+  carrierFor(reply: FastifyReply): Carrier {
+    return {
+      send: (own) => sendReply(reply, own),
+      carry: (exchange) => {
+        if (!this.#carry(reply, exchange)) exchange.start(new PlainWriter(hijack(reply)));
+      },
+    };
+  }
+
+  /** False, with nothing sent, if reply-from would refuse or change the request. */
+  #carry(reply: FastifyReply, exchange: ProxyExchange): boolean {
+    const { target, upstream, headers: flat } = exchange.proxyRequest;
+    const [, path = '', query] = /^([^?]*)(?:\?(.*))?$/s.exec(target) ?? [];
+    const headers = requestHeadersOf(flat);
+    if (!headers || query === '' || URL.parse(path, upstream.origin)?.pathname !== path) return false;
+
+    const id = String(this.#count++);
+    let failure: OwnResponse | undefined;
+    const fail = (own: OwnResponse): void => {
+      failure = own;
+    };
+    this.#starters.set(id, (options, handler) => exchange.start(new HandlerWriter(handler, reply, fail), options));
+    const parsed = reply.request.body;
+    reply.request.body = exchange.upload;
+    try {
+      this.#from.call(reply, path, {
+        getUpstream: () => upstream.origin,
+        queryString: () => query ?? '',
+        rewriteRequestHeaders: () => ({ ...headers, [EXCHANGE_HEADER]: id }),
+        onResponse: (_request, _reply, { statusCode, stream }) => sendBody(reply, statusCode, stream),
+        // reply-from also takes a status above 599 for an error, and then goes on.
+        onError: () => failure && sendReply(reply, failure),
+      });
+      return true;
+    } catch {
+      // It refuses dot segments, backslashes, escapes that are not UTF-8, and the body of a GET.
+      return !this.#starters.delete(id);
+    } finally {
+      reply.request.body = parsed;
+    }
+  }
+
+  #dispatch(options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler): boolean {
+    const { [EXCHANGE_HEADER]: id, ...headers } = options.headers as HeaderObject;
+    const start = this.#starters.get(id as string);
+    this.#starters.delete(id as string);
+    start?.({ ...options, headers }, handler);
+    return true;
+  }
+}
+
+function sendBody(reply: FastifyReply, status: number, body: unknown): void {
+  const { raw, request } = reply;
+  raw.statusCode = status;
+  // The exchange reads off an upload that the origin did not wait for, so the connection can stay.
+  reply.removeHeader('connection');
+  raw.once('pipe', (source: Readable) => {
+    source.on('data', () => deferNextRequest(request.raw));
+    // Fastify sends a stream's headers with its first bytes, which an event stream may not have for minutes.
+    setImmediate(() => raw.headersSent || raw.destroyed || raw.write(NOTHING));
+  });
+  reply.send(body);
+}
