@@ -1,7 +1,7 @@
 import { loadPolicy } from '../src/config/load.ts';
 import type { Policy, PolicyInput } from '../src/config/schema.ts';
 import { parseAddress } from '../src/net/address.ts';
-import { type Facts, Rules } from '../src/rules/rules.ts';
+import { type MatchInput, Rules } from '../src/rules/rules.ts';
 import { timeCalls } from './support/calls.ts';
 import { printTable } from './support/table.ts';
 
@@ -36,7 +36,7 @@ function mixedRules(count: number): PolicyInput['rules'] {
 /** Strings as a parser makes them: flat, and shared with nothing. */
 const received = (text: string): string => Buffer.from(text).toString('latin1');
 
-function visits(policy: Policy, crawler: string, oddity = ''): Facts[] {
+function visits(policy: Policy, crawler: string, oddity = ''): MatchInput[] {
   const claim = policy.crawlers.get(crawler);
   return Array.from({ length: VISITS }, (_, n) => {
     const browser = `Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/${100 + (n % 40)}.0.0.0 Safari/537.36`;
@@ -78,7 +78,7 @@ export async function run(): Promise<void> {
     'a person, Chinese path': visits(large, '', encodeURI('中文标题')),
     'a person, path with //, .. and %2F': visits(large, '', 'a//../b%2F'),
   }).map(([name, list]) => {
-    const facts = (turn: number): Facts => list[turn % VISITS] as Facts;
+    const facts = (turn: number): MatchInput => list[turn % VISITS] as MatchInput;
     const times = timeCalls(...engines.map((rules) => (turn: number) => rules.decide(facts(turn))), (turn) =>
       engines[2]?.decide(facts(turn), []),
     );

@@ -1,3 +1,6 @@
+/** The longest line of a log that is read. */
+export const MAX_LINE_BYTES = 256 * 1024;
+
 /** Spells out control and direction characters, so that a visitor's text cannot drive a terminal. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) => {

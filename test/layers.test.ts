@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 
 const SOURCE = join(import.meta.dirname, '../src');
 
-/** A part imports only from itself and from the rows below. `net` may also use the types of `config`. */
+/** A part imports only from itself and from the rows below. Types may come from anywhere, since they leave no import behind. */
 const LAYERS = [
   ['cli', 'index'],
   ['doctor'],
@@ -13,12 +13,14 @@ const LAYERS = [
   ['adapters', 'audit', 'monitor'],
   ['proxy', 'report'],
   ['enforce'],
-  ['gate', 'compiled-policy'],
-  ['identity', 'rules', 'robots', 'pacing'],
+  ['gate'],
+  ['compiled-policy'],
+  ['identity', 'robots', 'pacing'],
+  ['rules'],
   ['remote'],
   ['storage'],
   ['config', 'net'],
-  ['log', 'deadline', 'text', 'bytes'],
+  ['log', 'deadline', 'text', 'bytes', 'own-response', 'reasons'],
   ['model', 'clock'],
 ];
 
@@ -53,12 +55,20 @@ it('imports run one way', () => {
     if (partOf(file) === 'config' && partOf(local) === 'net') return false;
     return rankOf(local) <= rankOf(file);
   };
-  const policyTypes = ({ file, local, typeOnly }) =>
-    typeOnly && partOf(file) === 'net' && partOf(local ?? '') === 'config';
-  expect(offenders((each) => upwards(each) && !policyTypes(each))).toEqual([]);
+  // The schema is made from the two tables.
+  const tables = ({ file, local }) =>
+    partOf(file) === 'config' && /^rules\/(actions|conditions\/table)\.ts$/.test(local);
+  expect(offenders((each) => upwards(each) && !each.typeOnly && !tables(each))).toEqual([]);
 });
 
 it('nothing from the gate down knows a framework or an HTTP server', () => {
   const framework = /^(fastify|@fastify\/|express|node:https?$|commander)/;
-  expect(offenders(({ file, name }) => rankOf(file) >= rankOf('gate') && framework.test(name))).toEqual([]);
+  expect(
+    offenders(({ file, name, typeOnly }) => rankOf(file) >= rankOf('gate') && !typeOnly && framework.test(name)),
+  ).toEqual([]);
+});
+
+it('reaches into no package by a path, and sets no V8 flag', () => {
+  const deep = /^(?!node:|\.|spidergate\/)(@[^/]+\/)?[^/@]+\/./;
+  expect(offenders(({ name }) => deep.test(name) || /^node:(v8|diagnostics_channel|module)$/.test(name))).toEqual([]);
 });

@@ -169,6 +169,8 @@ describe.each([
     const { stdout } = await node('loads.mjs', text);
     const heavy = ['express', '@fastify/reply-from', 'commander', 'iovalkey', 'prom-client', 'undici', ...further];
     expect(stdout).toContain('spidergate/dist/gate.js');
-    expect(stdout).not.toMatch(new RegExp(`node_modules/(${heavy.join('|')})/|spidergate/dist/(cli|server|insight)/`));
+    expect(stdout).not.toMatch(
+      new RegExp(`node_modules/(${heavy.join('|')})/|spidergate/dist/(cli|server|report|monitor|audit|doctor)/`),
+    );
   });
 });

@@ -22,14 +22,12 @@ app.addHook('onRequest', ({ raw: request, originalUrl }, reply) => {
   pool.dispatch(
     { method: request.method, path: originalUrl, headers: endToEnd(request.rawHeaders), body },
     {
-      onConnect: (abort) => response.on('close', () => response.writableFinished || abort()),
-      onHeaders(status, headers, resume) {
-        response.writeHead(status, endToEnd(headers)).on('drain', resume);
-        return true;
-      },
-      onData: (chunk) => response.write(chunk),
-      onComplete: () => response.end(),
-      onError: () => (response.headersSent ? response.destroy() : response.writeHead(502).end()),
+      onRequestStart: (controller) => response.on('close', () => response.writableFinished || controller.abort()),
+      onResponseStart: (controller, status) =>
+        response.writeHead(status, endToEnd(controller.rawHeaders)).on('drain', () => controller.resume()),
+      onResponseData: (controller, chunk) => response.write(chunk) || controller.pause(),
+      onResponseEnd: () => response.end(),
+      onResponseError: () => (response.headersSent ? response.destroy() : response.writeHead(502).end()),
     },
   );
 });

@@ -2,7 +2,7 @@ baiduspider:
   name: Baiduspider
   operator: Baidu
   kind: search
-  major: true
+  rank: 1
   ignoresCrawlDelay: true
   userAgents: [Baiduspider]
   robotsTokens: [Baiduspider]
@@ -63,7 +63,7 @@ sogou:
   name: Sogou Spider
   operator: Sogou
   kind: search
-  major: true
+  rank: 2
   userAgents:
     - Sogou web spider
     - Sogou wap spider
@@ -126,7 +126,7 @@ sogou:
   name: 360Spider
   operator: Qihoo 360
   kind: search
-  major: true
+  rank: 5
   userAgents: [360Spider, HaosouSpider]
   robotsTokens: [360Spider]
   variants:
@@ -155,7 +155,7 @@ yisouspider:
   name: YisouSpider
   operator: Shenma (Alibaba)
   kind: search
-  major: true
+  rank: 6
   userAgents: [YisouSpider]
   robotsTokens: [YisouSpider]
   domains: [crawl.sm.cn]

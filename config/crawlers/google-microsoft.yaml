@@ -5,7 +5,7 @@ googlebot:
   name: Googlebot
   operator: Google
   kind: search
-  major: true
+  rank: 3
   ignoresCrawlDelay: true
   userAgents: [Googlebot]
   robotsTokens: [Googlebot]
@@ -129,7 +129,7 @@ bingbot:
   name: Bingbot
   operator: Microsoft
   kind: search
-  major: true
+  rank: 4
   userAgents: [bingbot]
   robotsTokens: [bingbot]
   variants:

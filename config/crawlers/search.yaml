@@ -2,7 +2,7 @@ yandexbot:
   name: YandexBot
   operator: Yandex
   kind: search
-  major: true
+  rank: 7
   ignoresCrawlDelay: true
   userAgents: [YandexBot]
   robotsTokens: [YandexBot, Yandex]
@@ -56,7 +56,7 @@ applebot:
   name: Applebot
   operator: Apple
   kind: search
-  major: true
+  rank: 8
   userAgents: [Applebot]
   robotsTokens: [Applebot, Googlebot]
   renderTokens: [Applebot]
@@ -68,7 +68,7 @@ duckduckbot:
   name: DuckDuckBot
   operator: DuckDuckGo
   kind: search
-  major: true
+  rank: 9
   userAgents: [DuckDuckBot, DuckDuckGo-Favicons-Bot]
   robotsTokens: [DuckDuckBot]
   feeds: [https://duckduckgo.com/duckduckbot.json]
@@ -98,7 +98,7 @@ yeti:
   name: Yeti
   operator: Naver
   kind: search
-  major: true
+  rank: 10
   userAgents: [Yeti/, Yeti-Mobile/]
   robotsTokens: [Yeti]
   domains: [naver.com]

@@ -1,11 +1,9 @@
 import { ok } from 'node:assert';
-import { readCombined } from '../../src/audit/formats/combined.ts';
 import type { Reading } from '../../src/audit/formats/entry.ts';
 import { LogReader } from '../../src/audit/formats/line-reader.ts';
-import { MAX_LINE_BYTES } from '../../src/audit/formats/lines.ts';
 import { formatReader } from '../../src/audit/formats/log-format.ts';
-import { MARGIN, Skimmer } from '../../src/audit/formats/skimmer.ts';
 import { parseAddress } from '../../src/net/address.ts';
+import { MAX_LINE_BYTES } from '../../src/text.ts';
 import type { Target } from './mutator.ts';
 
 const TIME = '17/May/2015:10:05:03 +0800';
@@ -39,22 +37,6 @@ function checkReading(reading: Reading): void {
   ok(new Set(texts.map((text) => typeof text)).size === 1, 'a text is not a string');
 }
 
-const skimmer = new Skimmer((userAgent) => userAgent);
-
-function checkSkimmer(line: string): void {
-  const bytes = Buffer.from(`${line}\n${'\0'.repeat(MARGIN)}`, 'latin1');
-  const next = skimmer.skim(new DataView(bytes.buffer, bytes.byteOffset, bytes.length), 0);
-  if (next < 0) return;
-  const entry = readCombined(line);
-  ok(next === line.length + 1 && typeof entry !== 'string', 'the skimmer took a line that the reader refuses');
-  const agree =
-    entry.time === skimmer.time &&
-    entry.bytes === skimmer.bytes &&
-    parseAddress(entry.peer ?? '')?.value === skimmer.address &&
-    (entry.userAgent === skimmer.kind || skimmer.kind === '-');
-  ok(agree, 'the skimmer and the reader disagree');
-}
-
 const logs: Target = {
   seeds: [
     COMBINED,
@@ -70,10 +52,7 @@ const logs: Target = {
   longest: MAX_LINE_BYTES,
   check(input) {
     const reader = new LogReader();
-    for (const line of input.split('\n')) {
-      checkReading(reader.read(line));
-      checkSkimmer(line);
-    }
+    for (const line of input.split('\n')) checkReading(reader.read(line));
   },
 };
 

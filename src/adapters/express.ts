@@ -1,7 +1,7 @@
 import { IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Verdict } from '../model.ts';
-import { proxyRequestOf } from '../proxy/forwarder.ts';
+import { proxyRequestOf } from '../proxy/proxy-request.ts';
 import { AppGate, type UpgradeListener } from './app/app-gate.ts';
 import type { GateOptions } from './app/options.ts';
 import { TrustCheck } from './app/trust-check.ts';

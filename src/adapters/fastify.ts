@@ -84,6 +84,7 @@ async function plugin(fastify: FastifyInstance, options: GateOptions & RegisterO
     );
   });
 
+  await app.loading;
   if (!app.forwarder) return;
   if (fastify.initialConfig.http2)
     throw new Error('spidergate cannot forward from an HTTP/2 app: remove http2 or upstream');

@@ -66,10 +66,6 @@ export class Checks {
     this.#size++;
   }
 
-  isNoted(claim: Claim, ipv4: number): boolean {
-    return this.#claimants.get(claim)?.identifications.has(ipv4) ?? false;
-  }
-
   find(claim: Claim, { address }: Client): Identification | undefined {
     return (address && this.#claimants.get(claim)?.identifications.get(keyOf(address))) ?? undefined;
   }
@@ -83,7 +79,7 @@ export class Checks {
   }
 
   async run(onProgress: (done: number, total: number) => void): Promise<void> {
-    const questions = [...this.#questions];
+    const questions = [...this.#questions].sort(([a], [b]) => (a < b ? -1 : 1));
     const total = questions.reduce((sum, [, claims]) => sum + claims.length, 0);
     this.#questions.clear();
     if (total === 0) return;

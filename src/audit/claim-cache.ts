@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Claim, Claims } from '../identity/claims.ts';
 import { copied } from '../text.ts';
 
@@ -7,7 +8,7 @@ const LONGEST_AGENT = 512;
 /** A log repeats a few User-Agents endlessly, and to look one up is quicker than to search it. */
 export class ClaimCache {
   readonly #claims: Claims;
-  readonly #known = new Map<string, Claim | null>();
+  readonly #known = new LRUCache<string, Claim | false>({ max: MAX_AGENTS });
 
   constructor(claims: Claims) {
     this.#claims = claims;
@@ -15,10 +16,9 @@ export class ClaimCache {
 
   find(userAgent: string): Claim | undefined {
     const known = this.#known.get(userAgent);
-    if (known !== undefined) return known ?? undefined;
+    if (known !== undefined) return known || undefined;
     const claim = this.#claims.find(userAgent);
-    if (this.#known.size >= MAX_AGENTS) this.#known.clear();
-    if (userAgent.length <= LONGEST_AGENT) this.#known.set(copied(userAgent), claim ?? null);
+    if (userAgent.length <= LONGEST_AGENT) this.#known.set(copied(userAgent), claim ?? false);
     return claim;
   }
 }

@@ -3,13 +3,13 @@ import type { Decision } from '../model.ts';
 import { readable } from '../report/report.ts';
 import type { Tallies } from '../report/tallies/tallies.ts';
 import { bump, kept } from '../report/tallies/top.ts';
+import { MAX_LINE_BYTES } from '../text.ts';
 import type { UnreadableLine } from './audit-report.ts';
 import type { Checks } from './checks.ts';
 import { ClaimCache } from './claim-cache.ts';
 import { FLAWS, type Flaw, type LogEntry } from './formats/entry.ts';
 import { type LineReader, LogReader } from './formats/line-reader.ts';
-import { eachLine, type LineSink, MAX_LINE_BYTES, NotTextError } from './formats/lines.ts';
-import { Skimmer } from './formats/skimmer.ts';
+import { eachLine, NotTextError } from './formats/lines.ts';
 import { LogVisit } from './log-visit.ts';
 import type { Line, Sorter } from './sorter.ts';
 import { Survey } from './survey.ts';
@@ -23,7 +23,7 @@ export interface LogSource {
 }
 
 /** The first pass. People who would simply be let in are counted at once; every other visit goes to the sorter. */
-export class FirstPass implements LineSink {
+export class FirstPass {
   lines = 0;
   unreadable = 0;
   /** Claims that came with a forwarded address which the policy does not believe. */
@@ -38,7 +38,6 @@ export class FirstPass implements LineSink {
   readonly #checks: Checks;
   readonly #sorter: Sorter;
   readonly #reader: LogReader;
-  readonly #skimmer = new Skimmer((userAgent) => this.claims.find(userAgent));
   #file = '';
   #number = 0;
   /** With no rules, all people get the decision that the first one got. */
@@ -67,7 +66,7 @@ export class FirstPass implements LineSink {
     this.#file = source.name;
     this.#number = 0;
     try {
-      await eachLine(source.open(), this);
+      await eachLine(source.open(), (text) => this.#line(text));
     } catch (error) {
       if (error instanceof NotTextError) throw new Error(`${source.name} ${error.message}`);
       if (!(error as NodeJS.ErrnoException).code?.startsWith('Z_')) throw error;
@@ -75,32 +74,11 @@ export class FirstPass implements LineSink {
     }
   }
 
-  line(text: string): void {
+  #line(text: string): void {
     this.#number++;
     const reading = text.length > MAX_LINE_BYTES ? 'too-long' : this.#reader.read(text);
     if (typeof reading !== 'string') this.#take(reading, text);
     else if (reading !== 'other') this.#reject(reading, text);
-  }
-
-  /** Takes the lines that need no more than a glance: people's, and those of a claimant who was met before. */
-  skim(view: DataView, start: number, end: number): number {
-    const decision = this.#forEveryone;
-    if (!decision || !this.survey.satisfied || this.#reader.isCustom) return start;
-    const skimmer = this.#skimmer;
-    let at = start;
-    while (at < end) {
-      const next = skimmer.skim(view, at);
-      if (next < 0) break;
-      const { kind: claim, time, plainEnd } = skimmer;
-      if (!claim) this.#tallies.people(time, 1, skimmer.bytes, decision);
-      else if (plainEnd >= 0 && this.#checks.isNoted(claim, skimmer.address))
-        this.#sorter.addBytes(time, view, at, plainEnd);
-      else break;
-      this.#number++;
-      this.lines++;
-      at = next;
-    }
-    return at;
   }
 
   #take(entry: LogEntry, line: string): void {

@@ -1,5 +1,5 @@
+import TinyQueue from 'tinyqueue';
 import type { Clock } from '../clock.ts';
-import { Heap } from './heap.ts';
 
 interface Timer {
   readonly at: number;
@@ -9,7 +9,7 @@ interface Timer {
 
 /** A clock that moves only when it is told to, so that the pacer can run on a log's times. */
 export class LogClock implements Clock {
-  readonly #timers = new Heap<Timer>((a, b) => a.at < b.at || (a.at === b.at && a.order < b.order));
+  readonly #timers = new TinyQueue<Timer>([], (a, b) => a.at - b.at || a.order - b.order);
   #now = 0;
   #made = 0;
 

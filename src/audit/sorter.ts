@@ -1,4 +1,4 @@
-import { Heap } from './heap.ts';
+import TinyQueue from 'tinyqueue';
 import { SpillFile } from './spill-file.ts';
 
 /** How much is held in memory before it goes to disk. */
@@ -19,8 +19,8 @@ interface Cursor {
   readonly line: Line;
 }
 
-const isBefore = ({ line: a }: Cursor, { line: b }: Cursor): boolean =>
-  a.time < b.time || (a.time === b.time && a.text < b.text);
+const inOrder = ({ line: a }: Cursor, { line: b }: Cursor): number =>
+  a.time - b.time || (a.text < b.text ? -1 : Number(a.text > b.text));
 
 /** Records, end to end. They are kept as bytes, where the garbage collector need not move them. */
 class Records {
@@ -77,12 +77,6 @@ export class Sorter {
 
   add(time: number, tag: number, text: string): void {
     this.#held.bytes.write(text, this.#reserve(time, tag, text.length), text.length, 'latin1');
-  }
-
-  /** Its tag is 0. */
-  addBytes(time: number, view: DataView, start: number, end: number): void {
-    const bytes = new Uint8Array(view.buffer, view.byteOffset + start, end - start);
-    this.#held.bytes.set(bytes, this.#reserve(time, 0, bytes.length));
   }
 
   /** Returns the function that gives the next line, and undefined after the last. */
@@ -147,17 +141,16 @@ function readerOf(blocks: Iterator<Buffer>): () => Line | undefined {
 }
 
 function merged(readers: (() => Line | undefined)[]): () => Line | undefined {
-  const cursors = new Heap<Cursor>(isBefore);
+  const cursors = new TinyQueue<Cursor>([], inOrder);
   for (const next of readers) {
     const line = next();
     if (line) cursors.push({ next, line });
   }
   return () => {
-    const cursor = cursors.peek();
+    const cursor = cursors.pop();
     if (!cursor) return undefined;
     const following = cursor.next();
-    if (following) cursors.replaceFirst({ next: cursor.next, line: following });
-    else cursors.pop();
+    if (following) cursors.push({ next: cursor.next, line: following });
     return cursor.line;
   };
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { KINDS } from '../model.ts';
-import { address, flag, list, paceStatus, range, readSecureUrl, someText, text, word } from './values.ts';
+import { address, count, flag, list, paceStatus, range, readSecureUrl, someText, text, word } from './values.ts';
 
 /** A suffix such as `baidu.com`, or one whose first label is a prefix: `rate-limited-proxy-*.google.com`. */
 const domain = text('a domain of two labels or more, such as crawl.example.com', (input) => {
@@ -44,7 +44,9 @@ const fields = z.strictObject({
   ignoresCrawlDelay: flag.describe(
     'true: it does not obey Crawl-delay, so `doctor` warns where the gate enforces one.',
   ),
-  major: flag.describe('true: to shut it out is an error to `doctor`, and not a warning.'),
+  rank: count(0).describe(
+    'Its place among the major search engines, or 0. To `doctor`, shutting one of those out is an error.',
+  ),
   sampleNetworks: list(range).describe(
     'Some of its published ranges, on which `doctor` tries `ip` rules where its list cannot be fetched.',
   ),
@@ -81,7 +83,7 @@ export function blankCrawler(id: string): Crawler {
     polite: false,
     slowDownStatus: 429,
     ignoresCrawlDelay: false,
-    major: false,
+    rank: 0,
     sampleNetworks: [],
     note: '',
     sources: [],

@@ -1,32 +1,12 @@
 import * as z from 'zod';
-import { IDENTITIES, KINDS } from '../model.ts';
 import { ACTION_NAMES } from '../rules/actions.ts';
-import { headerName, hostPattern, list, range, someText, text, upstream, word } from './values.ts';
+import { CONDITION_ENTRIES, type CONDITIONS, type ConditionKey } from '../rules/conditions/table.ts';
+import { list, someText, upstream, word } from './values.ts';
 
-export const crawlerId = text('a crawler id: letters, digits, dots and hyphens', (input) =>
-  /^[a-z\d][\w.-]*$/i.test(input) ? input.toLowerCase() : undefined,
-);
-
-const method = text('an HTTP method', (input) => (/^[a-z-]+$/i.test(input) ? input.toUpperCase() : undefined));
-
-const pathPattern = text('a path pattern such as /private/ or "*.pdf$", with no scheme, host or query', (input) =>
-  /^[/*.][^?#]*$/.test(input) ? input : undefined,
-);
+type Schemas = { [Key in ConditionKey]: (typeof CONDITIONS)[Key]['schema'] };
 
 const conditions = z
-  .strictObject({
-    identity: list(word(IDENTITIES), 1),
-    crawler: list(crawlerId, 1).describe('The id that the visit claims.'),
-    kind: list(word(KINDS), 1),
-    ip: list(range, 1),
-    host: list(hostPattern, 1),
-    method: list(method, 1),
-    path: list(pathPattern, 1).describe('robots.txt patterns: a prefix, with * and $.'),
-    query: list(someText, 1).describe('robots.txt patterns, matched against what follows the "?".'),
-    userAgent: list(someText, 1).describe('A part of the User-Agent, in any case.'),
-    headers: z.record(headerName, list(someText, 1)).describe('Whole values, where * stands for any text.'),
-    robots: list(word(['allowed', 'disallowed']), 1),
-  })
+  .strictObject(Object.fromEntries(CONDITION_ENTRIES.map(([key, { schema }]) => [key, schema])) as Schemas)
   .partial();
 
 export type When = z.output<typeof conditions> & { not?: When[] | undefined };

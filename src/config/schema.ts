@@ -2,8 +2,9 @@ import * as z from 'zod';
 import type { Pace } from '../model.ts';
 import { parseRange, type Range } from '../net/ranges.ts';
 import { type Crawler, crawlerEntry } from './crawler-schema.ts';
-import { crawlerId, type Rule, rule } from './rule-schema.ts';
+import { type Rule, rule } from './rule-schema.ts';
 import * as v from './values.ts';
+import { crawlerId } from './values.ts';
 
 export const CDN_NAMES = ['cloudflare', 'fastly', 'cloudfront'] as const;
 export type CdnName = (typeof CDN_NAMES)[number];

@@ -187,3 +187,7 @@ export function readSecureUrl(input: string): URL | undefined {
     ? url
     : undefined;
 }
+
+export const crawlerId = text('a crawler id: letters, digits, dots and hyphens', (input) =>
+  /^[a-z\d][\w.-]*$/i.test(input) ? input.toLowerCase() : undefined,
+);

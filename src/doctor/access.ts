@@ -7,7 +7,7 @@ import { isUnderAny } from '../identity/dns/domains.ts';
 import type { Place } from '../net/plain-visit.ts';
 import { isRefusal } from '../rules/actions.ts';
 import { samplePath } from './coverage.ts';
-import { HARMFUL_INTERVAL, searchEngines } from './engines.ts';
+import { HARMFUL_INTERVAL, isMajor, searchEngines } from './engines.ts';
 import { type CheckResult, error, groupedBy, listed, ok, orElse, problem, warning } from './finding.ts';
 import type { DoctorContext, Site } from './sites.ts';
 import { type Trial, trials } from './trials.ts';
@@ -43,7 +43,7 @@ function describeRefusal(
   const ids = [...new Set(group.map(({ engine }) => engine.id))];
   const spared = ids.length > 3 ? 'kind: search' : `crawler: [${ids.join(', ')}]`;
   return problem(
-    !observing && group.some((trial) => trial.engine.major && certain(trial)),
+    !observing && group.some((trial) => isMajor(trial.engine) && certain(trial)),
     has('ip') ? 'ip-rule-covers-engine' : 'rule-refuses-engine',
     `Rule ${ruling.rule} (${ruling.action}) refuses the real ${engines}${details.filter(Boolean).join('')}.`,
     `Narrow the rule, or put this one before it: { when: { identity: verified, ${spared} }, action: allow }`,
@@ -51,7 +51,7 @@ function describeRefusal(
 }
 
 function* paceFindings(all: readonly Trial[]): Generator<CheckResult> {
-  const paced = all.filter(({ engine, ruling }) => engine.major && ruling.pace);
+  const paced = all.filter(({ engine, ruling }) => isMajor(engine) && ruling.pace);
   for (const group of groupedBy(paced, ({ ruling }) => ruling.pace?.name)) {
     const { pace } = group[0].ruling;
     const { engine } = group.find((trial) => trial.engine.slowDownStatus === 503) ?? {};
@@ -70,7 +70,7 @@ function* paceFindings(all: readonly Trial[]): Generator<CheckResult> {
 
 /** A list in the policy replaces the catalogue's, where its author may have meant to add to it. */
 function* lostDomains({ policy }: DoctorContext): Generator<CheckResult> {
-  for (const engine of searchEngines(policy).filter(({ major }) => major)) {
+  for (const engine of searchEngines(policy).filter(isMajor)) {
     const usual = loadCatalogue().get(engine.id)?.domains ?? [];
     const { id, name, domains, ranges, feeds, conclusive } = engine;
     const kept = usual.length === 0 || domains.some((domain) => isUnderAny(domain, usual));

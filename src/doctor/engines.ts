@@ -5,11 +5,14 @@ import { type Address, parseAddress } from '../net/address.ts';
 /** Milliseconds between pages from which a pace costs a site its place in an index. */
 export const HARMFUL_INTERVAL = 60_000;
 
+/** The smaller engines are often shut out on purpose, which earns only a warning. */
+export const isMajor = ({ rank }: Crawler): boolean => rank > 0;
+
 /** The major ones first. A crawler that also gathers training data is not missed by those who refuse it. */
 export function searchEngines({ crawlers }: Policy): Crawler[] {
   return [...crawlers.values()]
-    .filter(({ major, kind }) => major || (kind.includes('search') && !kind.includes('ai-training')))
-    .sort((a, b) => Number(b.major) - Number(a.major));
+    .filter(({ rank, kind }) => rank > 0 || (kind.includes('search') && !kind.includes('ai-training')))
+    .sort((a, b) => (a.rank || Number.MAX_VALUE) - (b.rank || Number.MAX_VALUE));
 }
 
 /** One of the crawler's own. A person's is from a block that is set aside for examples. */

@@ -8,7 +8,7 @@ import { originHeaders } from '../proxy/request-headers.ts';
 import { boundedGet, withDeadline } from '../remote/bounded-get.ts';
 import { messageOf } from '../text.ts';
 import { type Agent, sampleAddress } from './engines.ts';
-import { type DoctorContext, factsOf, requestHeaders } from './sites.ts';
+import { type DoctorContext, inputOf, requestHeaders } from './sites.ts';
 
 const LONGEST_WAIT = 10_000;
 const MAX_BYTES = 1024 * 1024;
@@ -62,11 +62,11 @@ export async function probe(context: DoctorContext, site: Upstream, start: Place
   const address = sampleAddress(crawler);
   const raw = requestHeaders(context, agent.userAgent).flat();
   for (let place = start, redirects = 0; ; redirects++) {
-    const facts = factsOf(context, place, agent.userAgent, address, crawler);
-    const { visit, identity, reason } = facts;
+    const input = inputOf(context, place, agent.userAgent, address, crawler);
+    const { visit, identity, reason } = input;
     const verdict = { identity, reason, crawler: crawler?.id, claim: crawler?.id };
     const headers = originHeaders(raw, visit, { address, trustedPeer: true, hidden: undefined }, verdict, policy);
-    const ruling = policy.forwardAuth ? undefined : rules.decide(facts);
+    const ruling = policy.forwardAuth ? undefined : rules.decide(input);
     const upstream = context.gate.compiled.upstreamOf(place.host, ruling) ?? site;
     const answer = await exchange(context, upstream, place.target, headers);
 

@@ -7,7 +7,7 @@ import { parseAddress } from '../net/address.ts';
 import { shownSource } from '../remote/sources.ts';
 import { counted } from '../text.ts';
 import { isSlow, type Survey, type SurveyedAddress, survey } from './dns-survey.ts';
-import { searchEngines } from './engines.ts';
+import { isMajor, searchEngines } from './engines.ts';
 import { type CheckResult, error, groupedBy, listed, ok, orElse, problem, skipped, warning } from './finding.ts';
 
 const FEED_TIMEOUT = 5000;
@@ -121,7 +121,7 @@ export async function checkFeeds(gate: Gate): Promise<CheckResult[]> {
   const { policy } = gate;
   const own = [...policy.crawlers.values()].flatMap(({ feeds }) => feeds).filter((feed) => policy.ownSources.has(feed));
   const sources = new Set([
-    ...searchEngines(policy).flatMap((engine) => (engine.major ? engine.feeds : [])),
+    ...searchEngines(policy).flatMap((engine) => (isMajor(engine) ? engine.feeds : [])),
     ...trustedCdnFeeds(policy),
     ...own,
   ]);

@@ -1,6 +1,6 @@
 import type { Policy } from '../config/schema.ts';
 import type { Robots, RobotsLine, RobotsRule } from '../robots/robots.ts';
-import { searchEngines } from './engines.ts';
+import { isMajor, searchEngines } from './engines.ts';
 import { type CheckResult, groupedBy, listed, problem, quoted } from './finding.ts';
 
 /** Stands for the pages that no line names. */
@@ -41,7 +41,7 @@ function blockOf(robots: Robots, reader: Reader, target: string): Block | undefi
 export function shutOut(policy: Policy, robots: Robots, target: string): CheckResult[] {
   const engines = searchEngines(policy)
     .filter(({ robotsTokens }) => robotsTokens.length > 0)
-    .map((crawler): Reader => ({ name: crawler.name, tokens: crawler.robotsTokens, major: crawler.major }));
+    .map((crawler): Reader => ({ name: crawler.name, tokens: crawler.robotsTokens, major: isMajor(crawler) }));
   const variants = BAIDU_VARIANTS.filter(
     (name) => robots.groupsFor(name)[0] !== robots.groupsFor('Baiduspider')[0],
   ).map((name): Reader => ({ name, tokens: [name], major: true }));

@@ -6,7 +6,7 @@ import type { Robots, RobotsAgent } from '../robots/robots.ts';
 import { CRAWLER_AGENTS, HARMFUL_INTERVAL, sampleAddress } from './engines.ts';
 import { type CheckResult, groupedBy, listed, warning } from './finding.ts';
 import { cited } from './robots-access.ts';
-import { type DoctorContext, factsOf } from './sites.ts';
+import { type DoctorContext, inputOf } from './sites.ts';
 
 const DAY = 86_400_000;
 
@@ -23,9 +23,9 @@ function slowed(context: DoctorContext, robots: Robots, place: Place, engine: Cr
   if (!crawlDelay) return undefined;
   const agent = CRAWLER_AGENTS.find(({ crawler }) => crawler === engine.id);
   const userAgent = agent?.userAgent ?? engine.userAgents[0] ?? '';
-  const facts = factsOf(context, place, userAgent, agent && sampleAddress(engine), engine);
-  const undelayed = context.rules.decide(facts);
-  const { pace } = context.rules.decide({ ...facts, crawlDelay });
+  const input = inputOf(context, place, userAgent, agent && sampleAddress(engine), engine);
+  const undelayed = context.rules.decide(input);
+  const { pace } = context.rules.decide({ ...input, crawlDelay });
   if (!pace?.total || pace === undelayed.pace) return undefined;
   const { interval } = pace.total;
   const lines = robots

@@ -5,7 +5,7 @@ import type { Upstream } from '../model.ts';
 import type { Address } from '../net/address.ts';
 import { hostName, siteFinder } from '../net/hosts.ts';
 import { type Header, type Place, visitOf } from '../net/plain-visit.ts';
-import type { Facts, Rules } from '../rules/rules.ts';
+import type { MatchInput, Rules } from '../rules/rules.ts';
 
 /** What every check may use. */
 export interface DoctorContext {
@@ -51,13 +51,13 @@ export function requestHeaders({ headers }: DoctorContext, userAgent: string): H
 }
 
 /** A visit as the rules get it, once the gate has verified `claim` or found none. */
-export function factsOf(
+export function inputOf(
   context: DoctorContext,
   place: Place,
   userAgent: string,
   address: Address | undefined,
   claim: Crawler | undefined,
-): Facts {
+): MatchInput {
   const { proxySecret, robots } = context.policy;
   const headers = [...requestHeaders(context, userAgent), ['Host', place.host] as const];
   if (proxySecret) headers.push([proxySecret.header, proxySecret.value]);

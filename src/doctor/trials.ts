@@ -4,9 +4,9 @@ import type { Ruling } from '../model.ts';
 import { type Address, addressOf } from '../net/address.ts';
 import type { Place } from '../net/plain-visit.ts';
 import { type Range, RangeSet, rangesOf } from '../net/ranges.ts';
-import type { Facts } from '../rules/rules.ts';
+import type { MatchInput } from '../rules/rules.ts';
 import { CRAWLER_AGENTS, searchEngines } from './engines.ts';
-import { type DoctorContext, factsOf } from './sites.ts';
+import { type DoctorContext, inputOf } from './sites.ts';
 
 const EVERY_ADDRESS = rangesOf(['0.0.0.0/0', '::/0']);
 
@@ -14,7 +14,7 @@ export interface Trial {
   readonly engine: Crawler;
   readonly address: Address | undefined;
   readonly place: Place;
-  readonly facts: Facts;
+  readonly input: MatchInput;
   readonly ruling: Ruling;
 }
 
@@ -57,8 +57,8 @@ export function trials(context: DoctorContext, places: readonly Place[]): Trial[
     return addressesOf(context, engine, ruled).flatMap((address) =>
       places.flatMap((place) =>
         userAgents.map((userAgent) => {
-          const facts = factsOf(context, place, userAgent, address, engine);
-          return { engine, address, place, facts, ruling: context.rules.decide(facts) };
+          const input = inputOf(context, place, userAgent, address, engine);
+          return { engine, address, place, input, ruling: context.rules.decide(input) };
         }),
       ),
     );

@@ -33,7 +33,7 @@ export function unverifiableRefusals(context: DoctorContext, trials: readonly Tr
   const refused = trials.flatMap((trial) => {
     const reason = lastingReason(context, trial.engine, trial.address);
     if (!reason || isRefusal(trial.ruling.action)) return [];
-    const ruling = rules.decide({ ...trial.facts, identity: 'unverifiable', reason });
+    const ruling = rules.decide({ ...trial.input, identity: 'unverifiable', reason });
     return isRefusal(ruling.action) ? [{ ...trial, ruling, reason }] : [];
   });
   return groupedBy(refused, ({ ruling }) => ruling.rule).map((group) => {

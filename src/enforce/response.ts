@@ -1,4 +1,5 @@
 import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
 import type { OwnResponse } from '../model.ts';
 
 /** What is needed wherever the gate writes to a response of Node's. */
@@ -64,11 +65,13 @@ export function onClose(request: IncomingMessage, response: ServerResponse, list
     response.once('close', listener);
     return;
   }
+  // The socket of a serverless adapter may be a plain object.
+  const socket: Partial<Socket> = request.socket;
   const closed = (): void => {
-    request.socket.off('close', closed);
+    socket.off?.('close', closed);
     response.off('close', closed);
     listener();
   };
-  request.socket.once('close', closed);
+  socket.once?.('close', closed);
   response.once('close', closed);
 }

@@ -1,11 +1,12 @@
 import type { Clock } from '../clock.ts';
 import type { Pace } from '../model.ts';
+import { STORE_DEADLINE } from '../storage/redis-connection.ts';
 import { BACKOFF_TICK, type Backoff } from './backoff.ts';
 import { inOrder } from './in-order.ts';
 import { type Lane, lanesSharingSlots } from './lanes.ts';
 import { type Delay, Lease } from './lease-table.ts';
 import { Queue, RoundRobin, type Ticket } from './queue.ts';
-import { type PaceStore, STORE_DEADLINE } from './store.ts';
+import type { PaceStore } from './store.ts';
 
 /** For verified visits, and as many again for all others. */
 export const MAX_WAITERS = 10_000;

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { systemClock } from '../clock.ts';
 import { within } from '../deadline.ts';
 import type { Logger, Pace } from '../model.ts';
-import { type Client, Connection } from '../storage/redis-connection.ts';
+import { type Client, Connection, STORE_DEADLINE } from '../storage/redis-connection.ts';
 import { longestInterval } from './backoff.ts';
 import { type Lane, lanesSharingSlots } from './lanes.ts';
 import { type Delay, type LaneState, type Lease, LeaseTable } from './lease-table.ts';
-import { type PaceStore, STORE_DEADLINE } from './store.ts';
+import type { PaceStore } from './store.ts';
 
 const FORMAT = 'v1';
 /** Lanes written back at a time on rejoining, so that a great many never look like a slow server. */

@@ -2,9 +2,6 @@ import type { Pace } from '../model.ts';
 import type { Lane } from './lanes.ts';
 import type { Delay, Lease, LeaseTable } from './lease-table.ts';
 
-/** The longest that a store may take to answer. */
-export const STORE_DEADLINE = 400;
-
 /** Keeps the budgets. The queues are the pacer's. */
 export interface PaceStore {
   /** This process's own part of the budgets. */

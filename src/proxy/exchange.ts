@@ -2,31 +2,16 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { type Duplex, PassThrough, type Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { now } from '../clock.ts';
-import type { Logger, Upstream } from '../model.ts';
+import type { Logger } from '../model.ts';
 import { ROOMY } from '../net/origin-connector.ts';
 import { headText } from './header-names.ts';
 import { originFailure } from './origin-failure.ts';
 import type { OriginConnection, OriginPool } from './origin-pool.ts';
+import type { ProxyRequest } from './proxy-request.ts';
 import { ResponseHeaders, reasonPhrase } from './response-headers.ts';
 import { hasResponseBody, type ResponseWriter } from './response-writer.ts';
 import { DISGUISED_CONTINUE } from './socket-patches.ts';
 import { tunnel } from './upgrade.ts';
-
-/** A request that is to be forwarded, and who wants to know how that goes. */
-export interface ProxyRequest {
-  readonly upstream: Upstream;
-  readonly target: string;
-  /** A flat list of names and values. */
-  readonly headers: string[];
-  /** The client's address, if it is known. */
-  readonly client?: string | undefined;
-  /** The response comes from a rule's own upstream, so no shared cache may keep it. */
-  readonly private: boolean;
-  /** The origin's headers came, or the gate made a 502 or 504. */
-  answered(status: number, milliseconds: number): void;
-  /** Called exactly once, however it ends. The status is 0 if the client left before any response. */
-  ended(status: number, bytes: number): void;
-}
 
 export type BodyKind = 'none' | 'body' | 'websocket';
 

@@ -2,14 +2,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Policy } from '../config/schema.ts';
 import { within } from '../deadline.ts';
-import type { RequestLifecycle } from '../enforce/lifecycle.ts';
 import { hasBody, sendOwn } from '../enforce/response.ts';
 import { throttled } from '../log.ts';
-import type { Logger, OwnResponse, Upstream } from '../model.ts';
+import type { Logger, OwnResponse } from '../model.ts';
 import { textResponse } from '../own-response.ts';
-import { type BodyKind, ProxyExchange, type ProxyRequest } from './exchange.ts';
+import { type BodyKind, ProxyExchange } from './exchange.ts';
 import { Origins } from './origins.ts';
-import { originHeaders } from './request-headers.ts';
+import type { ProxyRequest } from './proxy-request.ts';
 import type { ResponseWriter } from './response-writer.ts';
 import { isWebSocket } from './upgrade.ts';
 
@@ -26,25 +25,6 @@ const BODY_WAS_READ = textResponse(500, 'The request body was read before it cou
 const UNKNOWN_CODING = textResponse(501, 'The only transfer coding supported is chunked.\n');
 /** `OPTIONS *` asks about the server itself, and undici cannot send it. */
 const SERVER_OPTIONS = textResponse(200, '');
-
-/** What the origin gets of a request that the gate has let through. */
-export function proxyRequestOf(
-  request: IncomingMessage,
-  lifecycle: RequestLifecycle,
-  upstream: Upstream,
-): ProxyRequest {
-  const { visit, client, decision, compiled } = lifecycle;
-  lifecycle.forwarded = true;
-  return {
-    upstream,
-    target: visit.target,
-    headers: originHeaders(request.rawHeaders, visit, client, decision, compiled.policy),
-    client: client.address?.text,
-    private: decision.upstream !== undefined,
-    answered: (status, milliseconds) => lifecycle.answered(status, milliseconds),
-    ended: (status, bytes) => lifecycle.ended(status, bytes),
-  };
-}
 
 /** Passes requests to origins and their responses back, streamed both ways. */
 export class Forwarder {

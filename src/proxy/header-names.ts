@@ -1,4 +1,6 @@
+import { LRUCache } from 'lru-cache';
 import { copied } from '../text.ts';
+
 /** Headers that belong to one connection, and never pass a proxy. */
 export const HOP_BY_HOP: ReadonlySet<string> = new Set([
   'connection',
@@ -17,12 +19,11 @@ const MAX_NAME_LENGTH = 64;
 
 /** Remembers what each spelling of a name means, so that a common header costs one look-up and no lower-casing. */
 export function byName<T extends string>(classify: (lowerCaseName: string) => T): (name: string) => T {
-  const known = new Map<string, T>();
+  const known = new LRUCache<string, T>({ max: MAX_NAMES });
   return (name) => {
     let meaning = known.get(name);
     if (meaning !== undefined) return meaning;
     meaning = classify(name.toLowerCase());
-    if (known.size >= MAX_NAMES) known.clear();
     if (name.length <= MAX_NAME_LENGTH) known.set(copied(name), meaning);
     return meaning;
   };

@@ -181,7 +181,7 @@ function sendBody(reply: FastifyReply, status: number, body: unknown): void {
   const { raw, request } = reply;
   raw.statusCode = status;
   // The exchange reads off an upload that the origin did not wait for, so the connection can stay.
-  reply.removeHeader('connection');
+  if (reply.hasHeader('connection')) reply.removeHeader('connection');
   raw.once('pipe', (source: Readable) => {
     source.on('data', () => deferNextRequest(request.raw));
     // Fastify sends a stream's headers with its first bytes, which an event stream may not have for minutes.

@@ -1,7 +1,6 @@
-import { Agent, Client, type Dispatcher, EnvHttpProxyAgent } from 'undici';
+import type { Dispatcher } from 'undici';
 import type { Upstream } from '../model.ts';
 import { hostName, withoutWww } from '../net/hosts.ts';
-import { originConnector } from '../net/origin-connector.ts';
 import { isLoopbackHost } from '../net/ranges.ts';
 import { boundedGet, type GetLimits, type GetRequest, type GetResponse, withDeadline } from './bounded-get.ts';
 
@@ -78,6 +77,7 @@ function run(route: Route, url: URL, options: DownloadOptions): Promise<Download
 
 /** One GET of a vendor's URL, by way of HTTPS_PROXY unless NO_PROXY names the host or it is on loopback. */
 export async function download(address: string, options: DownloadOptions): Promise<Download> {
+  const { Agent, EnvHttpProxyAgent } = await import('undici');
   const start = new URL(address);
   const local = isLoopbackHost(start.hostname);
   const route: Route = {
@@ -100,6 +100,7 @@ export async function downloadFromOrigin(
   path: string,
   options: DownloadOptions,
 ): Promise<Download> {
+  const [{ Client }, { originConnector }] = await Promise.all([import('undici'), import('../net/origin-connector.ts')]);
   const origin = new URL(upstream.origin);
   const { connect, servername } = originConnector(upstream, options.timeout);
   const site = host || origin.host;

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { toBytes } from '../bytes.ts';
 import { originForm } from '../net/target.ts';
 import {
@@ -39,8 +40,8 @@ const BAIDU = 'baiduspider';
 const NO_WILDCARD = '!*';
 const NO_MATCHES: Matches = { longest: undefined, first: undefined };
 
-/** A caller of the library may ask with any token. */
-const MAX_BINDINGS = 1000;
+/** A caller of the library may ask with any token. With `max`, each parsed file would take room for all entries at once. */
+const CACHE = { maxSize: 1000, sizeCalculation: () => 1 };
 
 /** The names that a crawler looks for, in order; none if robots.txt does not bind it. */
 function namesOf(tokens: RobotsTokens): string[] {
@@ -88,9 +89,9 @@ export class Robots implements RobotsFile {
   readonly sitemaps: readonly string[];
   readonly unread: readonly RobotsLine[];
   readonly truncated: boolean;
-  readonly #bindings = new Map<string, Binding>();
+  readonly #bindings = new LRUCache<string, Binding>(CACHE);
   /** Most crawlers fall under `*`, and share its table. */
-  readonly #tables = new Map<string, RobotsTable>();
+  readonly #tables = new LRUCache<string, RobotsTable>(CACHE);
 
   constructor({ groups, sitemaps, unread, truncated }: RobotsFile) {
     this.groups = groups;
@@ -134,7 +135,6 @@ export class Robots implements RobotsFile {
     const key = typeof tokens === 'string' ? tokens : tokens.length === 1 ? (tokens[0] as string) : `${tokens}\n`;
     let binding = this.#bindings.get(key);
     if (!binding) {
-      if (this.#bindings.size >= MAX_BINDINGS) for (const cache of [this.#bindings, this.#tables]) cache.clear();
       binding = this.#newBinding(namesOf(tokens));
       this.#bindings.set(key, binding);
     }

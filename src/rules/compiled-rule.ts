@@ -1,10 +1,9 @@
 import type { Rule } from '../config/rule-schema.ts';
 import { mentions } from '../config/traits.ts';
 import type { Pace, Ruling, Upstream } from '../model.ts';
-import type { Range } from '../net/ranges.ts';
-import type { Action } from './actions.ts';
-import { ACTIONS } from './actions.ts';
-import { type Condition, compileConditions } from './conditions.ts';
+import { ACTIONS, type Action } from './actions.ts';
+import { compileConditions } from './conditions/compile.ts';
+import type { Condition } from './conditions/condition.ts';
 
 export function refusal(rule: string, action: Action): Ruling {
   return { rule, action, pace: undefined, upstream: undefined };
@@ -16,8 +15,6 @@ export function allowance(rule: string, pace?: Pace, upstream?: Upstream): Rulin
 
 export interface CompiledRule {
   readonly conditions: readonly Condition[];
-  /** Its `ip`, outside `not`. */
-  readonly ranges: readonly Range[];
   readonly namesIdentity: boolean;
   readonly namesIp: boolean;
   readonly namesRobots: boolean;
@@ -41,7 +38,6 @@ export function compileRule(rule: Rule, paces: ReadonlyMap<string, Pace>): Compi
   const ruling = refuses ? refusal(name, action) : allowance(name, pace, upstream);
   return {
     conditions: compileConditions(when, !namesIdentity && !namesIp),
-    ranges: when.ip ?? [],
     namesIdentity,
     namesIp,
     namesRobots: mentions(when, 'robots'),

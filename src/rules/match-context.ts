@@ -7,7 +7,7 @@ import type { Reason } from '../reasons.ts';
 import { PATH, QUERY, QUERY_IN_FRAGMENT, UrlVariants } from './url-variants.ts';
 
 /** All that the rules may ask about a visit. */
-export interface Facts {
+export interface MatchInput {
   readonly visit: Visit;
   readonly address: Address | undefined;
   readonly identity: Identity;
@@ -23,20 +23,20 @@ export interface Facts {
 /** Most gates see one host, or a few in runs. */
 let lastHost = { authority: '', patterns: hostPatterns('') };
 
-/** The facts, and what is worked out from them: at most once, and only if a rule asks. */
-export class Subject {
-  readonly facts: Facts;
+/** The input, and what is worked out from them: at most once, and only if a rule asks. */
+export class MatchContext {
+  readonly input: MatchInput;
   #path: UrlVariants | undefined;
   #query: UrlVariants | undefined;
   #userAgent: string | undefined;
 
-  constructor(facts: Facts) {
-    this.facts = facts;
+  constructor(input: MatchInput) {
+    this.input = input;
   }
 
   get path(): UrlVariants {
     if (this.#path) return this.#path;
-    const target = originForm(this.facts.visit.target);
+    const target = originForm(this.input.visit.target);
     const mark = target.indexOf('?');
     this.#path = new UrlVariants(mark < 0 ? target : target.slice(0, mark), PATH);
     return this.#path;
@@ -45,7 +45,7 @@ export class Subject {
   /** Undefined if the target has no `?`. */
   get query(): UrlVariants | undefined {
     if (this.#query) return this.#query;
-    const { target } = this.facts.visit;
+    const { target } = this.input.visit;
     const mark = target.indexOf('?');
     if (mark < 0) return undefined;
     const inFragment = target.lastIndexOf('#', mark) >= 0;
@@ -55,13 +55,13 @@ export class Subject {
 
   /** In lower case. */
   get userAgent(): string {
-    this.#userAgent ??= this.facts.visit.userAgent.toLowerCase();
+    this.#userAgent ??= this.input.visit.userAgent.toLowerCase();
     return this.#userAgent;
   }
 
   /** The host patterns that cover this visit. */
   get hosts(): readonly string[] {
-    const authority = this.facts.visit.host;
+    const authority = this.input.visit.host;
     if (authority !== lastHost.authority) lastHost = { authority, patterns: hostPatterns(hostName(authority)) };
     return lastHost.patterns;
   }

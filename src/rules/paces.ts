@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { formatDuration } from '../config/values.ts';
 import type { Pace } from '../model.ts';
 
@@ -28,7 +29,7 @@ function stricter(name: string, a: Pace, b: Pace): Pace {
 
 /** Makes the paces that no policy spells out, once each. */
 export class DerivedPaces {
-  readonly #made = new WeakMap<Pace, Map<Pace | number | string, Pace>>();
+  readonly #made = new WeakMap<Pace, LRUCache<Pace | number | string, Pace>>();
   readonly #unlimited: Pace;
 
   constructor(polite: Pace) {
@@ -70,12 +71,12 @@ export class DerivedPaces {
 
   #remember(base: Pace, key: Pace | number | string, make: () => Pace): Pace {
     let made = this.#made.get(base);
-    const known = made?.get(key);
-    if (known) return known;
-    if (!made || made.size >= MAX_REMEMBERED) {
-      made = new Map();
+    if (!made) {
+      made = new LRUCache({ maxSize: MAX_REMEMBERED, sizeCalculation: () => 1 });
       this.#made.set(base, made);
     }
+    const known = made.get(key);
+    if (known) return known;
     const pace = make();
     made.set(key, pace);
     return pace;

@@ -5,12 +5,12 @@ import { REASONS } from '../reasons.ts';
 import { ACTIONS, isRefusal } from './actions.ts';
 import { isAsset } from './assets.ts';
 import { allowance, type CompiledRule, compileRule, refusal } from './compiled-rule.ts';
-import { AMBIGUOUS, describeMiss, NO, type Truth, testAll, UNPROVED, YES } from './conditions.ts';
-import { type Facts, Subject } from './match-context.ts';
+import { describeMiss, type Truth, testAll } from './conditions/condition.ts';
+import { MatchContext, type MatchInput } from './match-context.ts';
 import { DerivedPaces } from './paces.ts';
 import { RuleIndex } from './rule-index.ts';
 
-export type { Facts };
+export type { MatchInput };
 
 export interface RuleStep {
   readonly rule: string;
@@ -39,17 +39,17 @@ const BUILT_IN_REASONS: Readonly<Record<string, string>> = {
   [POLITE]: 'Baiduspider and Sogou get the pace "polite"',
 };
 
-function asksForRobotsTxt({ visit }: Facts): boolean {
+function asksForRobotsTxt({ visit }: MatchInput): boolean {
   return visit.target === '/robots.txt' && (visit.method === 'GET' || visit.method === 'HEAD');
 }
 
-function hasBuiltInPace({ claim, identity }: Facts): boolean {
+function hasBuiltInPace({ claim, identity }: MatchInput): boolean {
   return claim?.polite === true && !hasFailed(identity);
 }
 
 function describeMatch(rule: CompiledRule, truth: Truth): string {
-  if (truth === YES) return rule.conditions.length > 0 ? 'all its conditions hold' : 'it has no conditions';
-  const doubt = truth & AMBIGUOUS ? 'one reading of the request matches' : 'the claim is not proved either way';
+  if (truth === 'yes') return rule.conditions.length > 0 ? 'all its conditions hold' : 'it has no conditions';
+  const doubt = truth === 'ambiguous' ? 'one reading of the request matches' : 'the claim is not proved either way';
   return `${doubt}, which is enough for a refusal`;
 }
 
@@ -65,7 +65,20 @@ interface Search {
 
 const NOTHING_FOUND: Readonly<Search> = { final: undefined, provisional: undefined, imposed: undefined };
 
-/** The policy's rules, compiled, and the built-in ones after them. */
+/**
+ * The policy's rules, compiled, and the built-in ones after them. Rules are tried in order. What a rule does depends on
+ * its action and on how surely its conditions hold:
+ *
+ * | Its conditions | It refuses      | It lets in                                                              |
+ * | -------------- | --------------- | ----------------------------------------------------------------------- |
+ * | `yes`          | ends the search | ends the search                                                         |
+ * | `unproved`     | ends the search | applies only if nothing later refuses, and gives no upstream            |
+ * | `ambiguous`    | ends the search | only adds its pace, if it has one, to whatever lets the visit in later  |
+ * | `no`           | is passed over  | is passed over                                                          |
+ *
+ * Unless it names `ip`, a rule is also passed over if it would refuse /robots.txt, let in a failed claim without naming
+ * `identity`, or let in what an enforced robots.txt disallows without naming `robots`.
+ */
 export class Rules {
   /** Finding the client's address is most of what a person would cost, and only a rule on `ip` needs it. */
   readonly readsAddress: boolean;
@@ -86,15 +99,15 @@ export class Rules {
   }
 
   /** With `trace`, every rule is tried in order, without the index, and each step is added to it. */
-  decide(facts: Facts, trace?: RuleStep[]): Ruling {
-    if (this.#rules.length === 0 && facts.identity === 'anonymous' && !trace) return ANONYMOUS;
-    const search = this.#search(facts, trace);
-    const ruling = this.#conclude(facts, search, trace);
-    if (ruling.pace) return this.#fitPace(ruling, ruling.pace, facts, trace);
+  decide(input: MatchInput, trace?: RuleStep[]): Ruling {
+    if (this.#rules.length === 0 && input.identity === 'anonymous' && !trace) return ANONYMOUS;
+    const search = this.#search(input, trace);
+    const ruling = this.#conclude(input, search, trace);
+    if (ruling.pace) return this.#fitPace(ruling, ruling.pace, input, trace);
     const action = ACTIONS[ruling.action];
     if (!action.refuses || !action.lasting) return ruling;
-    if (!REASONS[facts.reason].transient || search.final?.namesIdentity) return ruling;
-    const verified: Facts = { ...facts, identity: 'verified' };
+    if (!REASONS[input.reason].transient || search.final?.namesIdentity) return ruling;
+    const verified: MatchInput = { ...input, identity: 'verified' };
     if (isRefusal(this.#conclude(verified, this.#search(verified)).action)) return ruling;
     const why =
       'it defers in place of refusing: the check failed for a transient cause, and the real crawler would pass';
@@ -103,13 +116,13 @@ export class Rules {
   }
 
   /** Takes out of a pace the limits that do not apply to this visit. */
-  #fitPace(ruling: Ruling, pace: Pace, facts: Facts, trace?: RuleStep[]): Ruling {
+  #fitPace(ruling: Ruling, pace: Pace, input: MatchInput, trace?: RuleStep[]): Ruling {
     const { rule } = ruling;
-    if (facts.reason === 'proxy-unlisted') {
+    if (input.reason === 'proxy-unlisted') {
       trace?.push({ rule, outcome: 'matched', why: "the address is a proxy's, so only the pace's total applies" });
       return { ...ruling, pace: this.#paces.withTotalOnly(pace) };
     }
-    if (facts.renders && pace.interval > 0 && !hasFailed(facts.identity) && isAsset(facts.visit)) {
+    if (input.renders && pace.interval > 0 && !hasFailed(input.identity) && isAsset(input.visit)) {
       trace?.push({ rule, outcome: 'matched', why: "a rendered page's assets do not wait for the interval" });
       return { ...ruling, pace: this.#paces.withoutInterval(pace), asset: true };
     }
@@ -117,35 +130,35 @@ export class Rules {
   }
 
   /** The pace that a visit gets from a rule that names `pace`. */
-  #paceFor({ identity }: Facts, pace: Pace | undefined): Pace | undefined {
+  #paceFor({ identity }: MatchInput, pace: Pace | undefined): Pace | undefined {
     return pace && identity === 'anonymous' ? this.#paces.withoutClaimsTotal(pace) : pace;
   }
 
-  #rulingOf(rule: CompiledRule, facts: Facts): Ruling {
-    const ruling = hasBuiltInPace(facts) ? rule.politeRuling : rule.ruling;
-    const pace = this.#paceFor(facts, ruling.pace);
+  #rulingOf(rule: CompiledRule, input: MatchInput): Ruling {
+    const ruling = hasBuiltInPace(input) ? rule.politeRuling : rule.ruling;
+    const pace = this.#paceFor(input, ruling.pace);
     return pace === ruling.pace ? ruling : { ...ruling, pace };
   }
 
-  #search(facts: Facts, trace?: RuleStep[]): Readonly<Search> {
+  #search(input: MatchInput, trace?: RuleStep[]): Readonly<Search> {
     if (this.#rules.length === 0) return NOTHING_FOUND;
-    const subject = new Subject(facts);
-    const positions = trace ? [...this.#rules.keys()] : this.#index.candidates(subject);
+    const context = new MatchContext(input);
+    const positions = trace ? [...this.#rules.keys()] : this.#index.candidates(context);
     if (positions.length === 0) return NOTHING_FOUND;
     const search: Search = { final: undefined, provisional: undefined, imposed: undefined };
     for (const position of positions) {
       const rule = this.#rules[position] as CompiledRule;
       const name = rule.ruling.rule;
-      const pace = this.#paceFor(facts, rule.ruling.pace);
-      const truth = testAll(rule.conditions, subject);
-      const obstacle = truth === NO ? undefined : this.#obstacle(rule, facts);
-      if (truth === NO || obstacle) {
-        trace?.push({ rule: name, outcome: 'passed-over', why: obstacle ?? describeMiss(rule.conditions, subject) });
-      } else if (truth === YES || rule.refuses) {
+      const pace = this.#paceFor(input, rule.ruling.pace);
+      const truth = testAll(rule.conditions, context);
+      const obstacle = truth === 'no' ? undefined : this.#obstacle(rule, input);
+      if (truth === 'no' || obstacle) {
+        trace?.push({ rule: name, outcome: 'passed-over', why: obstacle ?? describeMiss(rule.conditions, context) });
+      } else if (truth === 'yes' || rule.refuses) {
         trace?.push({ rule: name, outcome: 'matched', why: describeMatch(rule, truth) });
         search.final = rule;
         break;
-      } else if (truth === UNPROVED) {
+      } else if (truth === 'unproved') {
         const why = 'the claim is not proved, so a later refusal still applies, and no upstream is given';
         trace?.push({ rule: name, outcome: 'provisional', why });
         search.provisional ??= rule;
@@ -165,54 +178,54 @@ export class Rules {
   }
 
   /** Why a rule whose conditions may hold does not apply. */
-  #obstacle(rule: CompiledRule, facts: Facts): string | undefined {
+  #obstacle(rule: CompiledRule, input: MatchInput): string | undefined {
     if (rule.namesIp) return undefined;
-    if (rule.refuses) return asksForRobotsTxt(facts) ? 'only a rule that names ip refuses /robots.txt' : undefined;
-    if (!rule.namesIdentity && hasFailed(facts.identity)) {
-      return `the visit is ${facts.identity}, and only a rule that names identity or ip lets that through`;
+    if (rule.refuses) return asksForRobotsTxt(input) ? 'only a rule that names ip refuses /robots.txt' : undefined;
+    if (!rule.namesIdentity && hasFailed(input.identity)) {
+      return `the visit is ${input.identity}, and only a rule that names identity or ip lets that through`;
     }
-    if (!rule.namesRobots && this.#violatesRobots(facts)) {
+    if (!rule.namesRobots && this.#violatesRobots(input)) {
       return 'robots.txt disallows this path, and only a rule that names robots or ip lifts that';
     }
     return undefined;
   }
 
-  #violatesRobots(facts: Facts): boolean {
-    return this.#enforcesRobots && facts.robots === 'disallowed' && !asksForRobotsTxt(facts);
+  #violatesRobots(input: MatchInput): boolean {
+    return this.#enforcesRobots && input.robots === 'disallowed' && !asksForRobotsTxt(input);
   }
 
-  #conclude(facts: Facts, { final, provisional, imposed }: Search, trace?: RuleStep[]): Ruling {
-    let ruling = final ? this.#rulingOf(final, facts) : this.#builtIn(facts);
+  #conclude(input: MatchInput, { final, provisional, imposed }: Search, trace?: RuleStep[]): Ruling {
+    let ruling = final ? this.#rulingOf(final, input) : this.#builtIn(input);
     if (!final && trace && (!provisional || isRefusal(ruling.action))) {
       trace.push({ rule: ruling.rule, outcome: 'matched', why: BUILT_IN_REASONS[ruling.rule] as string });
     }
     if (isRefusal(ruling.action)) return ruling;
     if (provisional) {
-      ruling = allowance(provisional.ruling.rule, this.#rulingOf(provisional, facts).pace);
+      ruling = allowance(provisional.ruling.rule, this.#rulingOf(provisional, input).pace);
       trace?.push({ rule: ruling.rule, outcome: 'matched', why: 'no later rule refuses the visit' });
     }
-    if (asksForRobotsTxt(facts)) return allowance(ruling.rule);
+    if (asksForRobotsTxt(input)) return allowance(ruling.rule);
     if (imposed) {
       ruling = allowance(imposed.rule, this.#paces.both(imposed.pace as Pace, ruling.pace), ruling.upstream);
       trace?.push({ rule: ruling.rule, outcome: 'matched', why: 'the visit is let through, so its pace applies' });
     }
     const decider = provisional ?? final;
-    if (!this.#enforcesRobots || !facts.crawlDelay || decider?.unpaced) return ruling;
-    const pace = this.#paces.withCrawlDelay(ruling.pace, facts.crawlDelay);
+    if (!this.#enforcesRobots || !input.crawlDelay || decider?.unpaced) return ruling;
+    const pace = this.#paces.withCrawlDelay(ruling.pace, input.crawlDelay);
     if (pace === ruling.pace) return ruling;
     const rule = decider || imposed ? ruling.rule : CRAWL_DELAY;
     trace?.push({ rule, outcome: 'matched', why: 'the Crawl-delay of robots.txt is kept as a pace' });
     return allowance(rule, pace, ruling.upstream);
   }
 
-  #builtIn(facts: Facts): Ruling {
-    const { identity } = facts;
+  #builtIn(input: MatchInput): Ruling {
+    const { identity } = input;
     if (identity === 'anonymous') return ANONYMOUS;
-    if (asksForRobotsTxt(facts)) return ROBOTS_TXT;
+    if (asksForRobotsTxt(input)) return ROBOTS_TXT;
     if (identity === 'spoofed') return SPOOFED;
     if (identity === 'inconclusive') return INCONCLUSIVE;
-    if (this.#violatesRobots(facts)) return DISALLOWED;
-    if (hasBuiltInPace(facts)) return this.#polite;
+    if (this.#violatesRobots(input)) return DISALLOWED;
+    if (hasBuiltInPace(input)) return this.#polite;
     return identity === 'verified' ? VERIFIED : UNVERIFIABLE;
   }
 }

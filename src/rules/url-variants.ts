@@ -1,6 +1,6 @@
 import { fromBytes, isAscii, toBytes } from '../bytes.ts';
 
-/** The gate cannot know how the origin reads a target, so it works out every reading that real servers have. */
+/** The gate cannot know how the origin reads a target, so it works out every variant that real servers have. */
 
 type Step = (text: string) => string;
 
@@ -16,7 +16,7 @@ export interface Syntax {
 }
 
 /** Past either limit a target counts as a possible spelling of anything. */
-const MAX_READINGS = 64;
+const MAX_VARIANTS = 64;
 const MAX_CHARACTERS = 512 * 1024;
 
 /** `unescape` gives one character per byte, whatever the encoding. What must stay escaped is escaped once more first. */
@@ -97,40 +97,40 @@ export function foldCase(bytes: string): string {
 
 const gbk = new TextDecoder('gbk');
 
-function readingsOf(text: string, syntax: Syntax): string[] | undefined {
+function variantsOf(text: string, syntax: Syntax): string[] | undefined {
   const sent = syntax.normalise(text);
   if (!syntax.unusual.test(sent)) return [sent];
-  const readings = new Set([sent]);
-  const limit = Math.min(MAX_READINGS, MAX_CHARACTERS / text.length);
+  const variants = new Set([sent]);
+  const limit = Math.min(MAX_VARIANTS, MAX_CHARACTERS / text.length);
   for (const step of syntax.steps) {
-    for (const reading of [...readings]) readings.add(step(reading));
-    if (readings.size > limit) return undefined;
+    for (const variant of [...variants]) variants.add(step(variant));
+    if (variants.size > limit) return undefined;
   }
-  return [...readings];
+  return [...variants];
 }
 
 /** A path or a query, in every way that it may be read. */
 export class UrlVariants {
   /** As sent comes first. Undefined if there are too many. */
-  readonly readings: readonly string[] | undefined;
+  readonly all: readonly string[] | undefined;
   #lowerCase: string[] | undefined;
   #foreign: string[] | undefined;
 
   constructor(text: string, syntax: Syntax) {
-    this.readings = syntax.unusual.test(text) ? readingsOf(text, syntax) : [text];
+    this.all = syntax.unusual.test(text) ? variantsOf(text, syntax) : [text];
   }
 
-  /** The readings in lower case, as far as a pattern in ASCII can tell. */
+  /** The variants in lower case, as far as a pattern in ASCII can tell. */
   get lowerCase(): readonly string[] {
-    this.#lowerCase ??= (this.readings ?? []).map((reading) => reading.toLowerCase());
+    this.#lowerCase ??= (this.all ?? []).map((variant) => variant.toLowerCase());
     return this.#lowerCase;
   }
 
-  /** For other patterns: each reading that is not ASCII, in lower case, as UTF-8 and as GBK. */
+  /** For other patterns: each variant that is not ASCII, in lower case, as UTF-8 and as GBK. */
   get foreign(): readonly string[] {
-    this.#foreign ??= (this.readings ?? [])
-      .filter((reading) => !isAscii(reading))
-      .flatMap((reading) => [reading, toBytes(gbk.decode(Buffer.from(reading, 'latin1')))])
+    this.#foreign ??= (this.all ?? [])
+      .filter((variant) => !isAscii(variant))
+      .flatMap((variant) => [variant, toBytes(gbk.decode(Buffer.from(variant, 'latin1')))])
       .map(foldCase);
     return this.#foreign;
   }

@@ -11,7 +11,8 @@ import type { Logger } from '../model.ts';
 import { NodeVisit } from '../net/node-visit.ts';
 import { textResponse } from '../own-response.ts';
 import { BurstWriter } from '../proxy/burst-writer.ts';
-import { Forwarder, proxyRequestOf } from '../proxy/forwarder.ts';
+import { Forwarder } from '../proxy/forwarder.ts';
+import { proxyRequestOf } from '../proxy/proxy-request.ts';
 import { Listener } from './listener.ts';
 import { statusHeaders } from './status.ts';
 

@@ -4,12 +4,14 @@ import type { Cluster, ClusterOptions, Redis } from 'iovalkey';
 import { systemClock } from '../clock.ts';
 import { within } from '../deadline.ts';
 import type { Logger } from '../model.ts';
-import { SCRIPTS } from '../pacing/scripts.ts';
-import { STORE_DEADLINE } from '../pacing/store.ts';
 import { messageOf } from '../text.ts';
+import { SCRIPTS } from './lease-scripts.ts';
 
 export type Client = (Redis | Cluster) &
   Record<keyof typeof SCRIPTS, (...values: (string | number)[]) => Promise<unknown>>;
+
+/** The longest that the store may take to answer. */
+export const STORE_DEADLINE = 400;
 
 /** The client library neither retries nor queues: a command that comes late is worse than none. */
 const OPTIONS = { lazyConnect: true, enableOfflineQueue: false, scripts: SCRIPTS };

@@ -27,7 +27,7 @@ const APPS = {
     const setUp = async (app) => {
       if (limit) await app.register(fastifyRateLimit, { max: limit, allowList: isVerified });
       app.get('/*', (request, reply) => void handler(request, request.raw, reply.hijack().raw));
-      if (wss) app.server.on('upgrade', wss);
+      if (wss) app.server.on('upgrade', (request, socket, head) => app.spidergate.upgrade(request, socket, head, wss));
     };
     const before = (app) => first && app.addHook('onRequest', (request, _, done) => first(request.raw, done));
     const adapter = await startFastify(config, setUp, { trustProxy, before, forceCloseConnections: 'idle' });
@@ -209,10 +209,11 @@ describe.each(Object.entries(APPS))('%s', (_, startApp) => {
     expect(log.lines).toEqual([]);
   });
 
-  it('times answers only where a pace has backoff', async () => {
-    const handler = (_request, _raw, response) => response.end(String(Object.hasOwn(response, 'writeHead')));
-    const timed = async (policy) => (await (await start(policy, handler)).visit(BROWSER, FAKE)).text;
-    expect([await timed({}), await timed({ paces: { polite: { backoff: {} } } })]).toEqual(['false', 'true']);
+  it("replaces none of the response's methods, even where a pace has backoff", async () => {
+    const own = (response) => Object.keys(response).filter((key) => /^(write|writeHead|end|emit)$/.test(key));
+    const handler = (_request, _raw, response) => response.end(JSON.stringify(own(response)));
+    const { visit } = await start({ paces: { polite: { backoff: {} } } }, handler);
+    expect((await visit(BROWSER, FAKE)).text).toBe('[]');
   });
 
   it('takes no signal handler', async () => {

@@ -16,6 +16,15 @@ import { recordingLog } from '../support/site.ts';
 
 export const EXPRESSES = { 'Express 4': express4, 'Express 5': express5 };
 
+/** The forwarding cases that do not hold in Fastify, and why. fastify-forwarding.test.ts has what holds in their place. */
+export const REPLY_FROM_DIFFERS = {
+  'keeps GBK and broken escapes': "Fastify's router answers 400 to a path that is not UTF-8",
+  'adds no header of its own, and keeps the reason phrase': 'a reply has its names in lower case, and a Date',
+  "marks the answer of a rule's own upstream private": 'a reply has its names in lower case',
+  'passes trailers on': 'reply-from has no place for them',
+  'passes 1xx answers on, but not to HTTP/1.0': 'reply-from has no place for them',
+};
+
 export async function listen(listener) {
   const server = createServer(listener);
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -160,3 +160,16 @@ describe('the options', () => {
     expect(log.lines).toMatchObject([{ level: 'warn', msg: expect.stringContaining('set robots.file') }]);
   });
 });
+
+it('answers for a plain node:http handler that throws after a wait for DNS, and frees its slot', async () => {
+  const { gate, log } = await gateOf({ paces: { polite: { interval: '0s', maxWait: '0s' } } });
+  const { url } = await listen((request, response) =>
+    gate(request, response, () => {
+      if (request.url === '/broken') throw new Error('a fault of the app');
+      response.end('ok');
+    }),
+  );
+  const visit = (path) => send(url, { path, userAgent: BAIDU, from: REAL_BAIDU });
+  expect([(await visit('/broken')).status, (await visit('/')).status]).toEqual([500, 200]);
+  expect(log.lines[0]).toMatchObject({ level: 'error', err: { message: 'a fault of the app' } });
+});

@@ -69,21 +69,25 @@ describe('the plugin', () => {
     expect([await status('/'), await status('/shop')]).toEqual([200, 403]);
   });
 
-  it("logs through the app's logger, and tells of an untrusted proxy at registration", async () => {
+  it("logs through the app's logger, and tells of an untrusted proxy at the first request", async () => {
     const lines = [];
     const app = newFastify({ trustProxy: true, logger: { stream: { write: (line) => lines.push(JSON.parse(line)) } } });
     await app.register(spidergate, { config: offline(await startDns(), { trustedProxies: [] }) });
-    expect(lines).toMatchObject([{ level: 50, msg: expect.stringContaining("Fastify's trustProxy") }]);
     await app.inject({ url: '/', remoteAddress: FAKE, headers: { 'user-agent': BAIDU } });
+    expect(lines.filter(({ level }) => level === 50)).toMatchObject([
+      { msg: expect.stringContaining("Fastify's trustProxy") },
+    ]);
     expect(lines.filter(({ msg }) => msg === 'visit')).toMatchObject([{ identity: 'spoofed', status: 403 }]);
   });
 
   it("writes errors to the console when the app's logger is off", async () => {
     const error = vi.spyOn(console, 'error').mockImplementation(() => {});
     onTestFinished(() => error.mockRestore());
-    await newFastify({ trustProxy: true }).register(spidergate, {
+    const app = newFastify({ trustProxy: true });
+    await app.register(spidergate, {
       config: offline(await startDns(), { trustedProxies: [] }),
     });
+    await app.inject('/');
     expect(error).toHaveBeenCalledOnce();
   });
 

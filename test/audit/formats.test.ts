@@ -2,12 +2,11 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { readCombined } from '../../src/audit/formats/combined.ts';
 import { LogReader } from '../../src/audit/formats/line-reader.ts';
-import { eachLine, MAX_LINE_BYTES } from '../../src/audit/formats/lines.ts';
+import { eachLine } from '../../src/audit/formats/lines.ts';
 import { formatReader } from '../../src/audit/formats/log-format.ts';
-import { MARGIN, Skimmer } from '../../src/audit/formats/skimmer.ts';
 import { readTime } from '../../src/audit/formats/times.ts';
+import { MAX_LINE_BYTES } from '../../src/text.ts';
 import { BAIDU } from '../support/site.ts';
 import { line, stamp } from './support.ts';
 
@@ -250,51 +249,10 @@ describe('--format', () => {
   });
 });
 
-describe('the skimmer', () => {
-  const skim = (skimmer, text) => {
-    const bytes = Buffer.from(`${text}\n${'"'.repeat(MARGIN)}`, 'latin1');
-    return skimmer.skim(new DataView(bytes.buffer, bytes.byteOffset, bytes.length), 0);
-  };
-
-  it('agrees with the reader on every line that it accepts', () => {
-    const skimmer = new Skimmer((userAgent) => userAgent);
-    const whole = fc
-      .tuple(
-        fc.ipV4(),
-        fc.constantFrom(BAIDU, 'a', '', 'x'.repeat(300)),
-        fc.nat(1e5),
-        fc.nat(),
-        fc.constantFrom('', ' "-"', ' "192.0.2.1"', ' 0.3', '\r'),
-      )
-      .map(([address, userAgent, second, bytes, more]) => line(address, userAgent, { second, bytes, more }));
-    const edit = fc.tuple(fc.nat(110), fc.nat(2), fc.constantFrom('', ...'"\\ -0926.:[]/a\xff'));
-    let accepted = 0;
-    const property = fc.property(whole, fc.array(edit, { maxLength: 2 }), (start, edits) => {
-      const text = edits.reduce((each, [at, cut, put]) => each.slice(0, at) + put + each.slice(at + cut), start);
-      const next = skim(skimmer, text);
-      if (edits.length === 0 || next >= 0) expect(next).toBe(text.length + 1);
-      if (next < 0) return;
-      accepted++;
-      const { address, time, bytes, kind, plainEnd } = skimmer;
-      const peer = [24, 16, 8, 0].map((shift) => (address >>> shift) & 255).join('.');
-      const plain = plainEnd < 0 ? {} : { forwarded: undefined };
-      expect(readCombined(text.trim())).toMatchObject({
-        peer,
-        time,
-        bytes,
-        userAgent: kind === '-' ? '' : kind,
-        ...plain,
-      });
-    });
-    fc.assert(property, { seed: 1, numRuns: 20_000 });
-    expect(accepted).toBeGreaterThan(5000);
-  });
-});
-
 describe('lines', () => {
   async function linesOf(chunks) {
     const lines = [];
-    await eachLine(Readable.from(chunks), { line: (text) => lines.push(text), skim: (_, start) => start });
+    await eachLine(Readable.from(chunks), (text) => lines.push(text));
     return lines;
   }
 

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import type { Pace } from '../../src/model.ts';
 import { MemoryStore } from '../../src/pacing/memory-store.ts';
 import type { Turn } from '../../src/pacing/pacer.ts';
-import { STORE_DEADLINE } from '../../src/pacing/store.ts';
+import { STORE_DEADLINE } from '../../src/storage/redis-connection.ts';
 import { laggingStore, laneOf, paceOf, setUp } from './helpers.ts';
 
 const optional = <T>(value: fc.Arbitrary<T>) => fc.option(value, { nil: undefined, freq: 3 });

@@ -2,6 +2,7 @@ import { describe, it } from 'vitest';
 import { offline, startDns, startOrigin } from '../support/site.ts';
 import { rawOrigin } from '../support/wire.ts';
 import { ANSWER_CASES } from './cases/answers.ts';
+import { CONNECTION_CASES } from './cases/connections.ts';
 import { FAULT_CASES } from './cases/faults.ts';
 import { REQUEST_CASES } from './cases/requests.ts';
 import { UPGRADE_CASES } from './cases/upgrades.ts';
@@ -9,7 +10,13 @@ import { UPGRADE_CASES } from './cases/upgrades.ts';
 /** Starts an adapter with the policy, on loopback, until the test ends. `log` is a recordingLog(). */
 export type StartAdapter = (policy: object) => Promise<{ url: string; log: { lines: object[] } }>;
 
-export const CASES = { requests: REQUEST_CASES, answers: ANSWER_CASES, faults: FAULT_CASES, upgrades: UPGRADE_CASES };
+export const CASES = {
+  requests: REQUEST_CASES,
+  answers: ANSWER_CASES,
+  faults: FAULT_CASES,
+  connections: CONNECTION_CASES,
+  upgrades: UPGRADE_CASES,
+};
 
 /** Declares what every adapter that forwards must do. `except` maps the title of a case to why this adapter differs. */
 export function forwardingCases(start: StartAdapter, except: Record<string, string> = {}) {

@@ -8,11 +8,11 @@ import { eventually, recordingLog, send, startOrigin } from '../support/site.ts'
 import { dial, get, head, OK, rawOrigin, SWITCHED, statusesIn, UPGRADE } from '../support/wire.ts';
 
 /** The forwarder inside someone else's server, which runs `before` on each request. */
-async function mount(reply, before = async () => {}) {
+async function mount(reply, before = async () => {}, Writer = PlainWriter) {
   const origin = await rawOrigin(reply);
   const policy = loadPolicy({ upstream: origin.url, fetchFeeds: false });
   const log = recordingLog();
-  const forwarder = new Forwarder(policy, log, PlainWriter);
+  const forwarder = new Forwarder(policy, log, Writer);
   onTestFinished(() => forwarder.close());
   const events = [];
   const exchange = (request) => ({
@@ -35,6 +35,33 @@ async function mount(reply, before = async () => {}) {
 }
 
 describe('Forwarder', () => {
+  it.each([
+    ['a length', `${head('HTTP/1.1 200 OK', 'Content-Length: 4')}body`],
+    ['chunks', `${head('HTTP/1.1 200 OK', 'Transfer-Encoding: chunked')}4\r\nbody\r\n0\r\n\r\n`],
+    ['a length, and Connection: close', `${head('HTTP/1.1 200 OK', 'Content-Length: 4', 'Connection: close')}body`],
+    ['no stated length', `${head('HTTP/1.1 200 OK')}body`],
+  ])('gives a slow reader all of a body with %s, though the origin closes meanwhile', async (_, reply) => {
+    const writers = [];
+    class BehindWriter extends PlainWriter {
+      start(status, reason, headers, resume) {
+        writers.push({ catchUp: resume });
+        super.start(status, reason, headers, resume);
+      }
+      write(chunk) {
+        super.write(chunk);
+        return false;
+      }
+    }
+    const { url, origin, log } = await mount(reply, undefined, BehindWriter);
+    const response = send(url);
+    await eventually(() => expect(writers).toHaveLength(1));
+    await new Promise((resolve) => origin.wires[0].socket.end(resolve));
+    // A whole further exchange shows that the gate has had the time to see the close.
+    await send((await rawOrigin()).url);
+    writers[0].catchUp();
+    expect([(await response).text, log.lines]).toEqual(['body', []]);
+  });
+
   it('reports an answer and a failure once each', async () => {
     const { url, origin, reports } = await mount();
     await send(url);

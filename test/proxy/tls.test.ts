@@ -10,7 +10,17 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { readCertificate } from '../../src/server/certificate.ts';
 import { certify } from '../support/certificate.ts';
 import { describeWithPrograms } from '../support/needs.ts';
-import { eventually, offline, send, startCli, startDns, startGate, tempDir } from '../support/site.ts';
+import {
+  BAIDU,
+  eventually,
+  offline,
+  REAL_BAIDU,
+  send,
+  startCli,
+  startDns,
+  startGate,
+  tempDir,
+} from '../support/site.ts';
 import {
   addressOf,
   bodyOf,
@@ -52,6 +62,46 @@ describeWithPrograms(['openssl'], 'TLS', () => {
     await dialSecurely(url, tls, `${post(1, 'Connection: Upgrade', 'Upgrade: h2c')}.`).hears('ok');
     await dialSecurely(url, tls, get('/', ...UPGRADE)).hears('hello');
     expect(origin.heads.flatMap((text) => valuesOf(text, 'x-forwarded-proto'))).toEqual(['https', 'https', 'https']);
+  });
+
+  it('takes a WebSocket handshake that follows a whole answer at once', async () => {
+    const tls = certify();
+    const origin = await rawOrigin((wire) => wire.say(/upgrade/i.test(origin.heads.at(-1)) ? SWITCHED : OK));
+    const { url } = await startGate({ tls, upstream: origin.url });
+    for (let round = 0; round < 100; round++) {
+      const client = dialSecurely(url, tls, get());
+      const switched = new Promise((resolve) => {
+        client.socket.on('data', () =>
+          client.text.endsWith('ok')
+            ? client.say(get('/', ...UPGRADE))
+            : client.text.includes(' 101 ') && resolve(true),
+        );
+      });
+      expect(await Promise.race([switched, client.closed])).toBe(true);
+      client.socket.destroy();
+    }
+  });
+
+  it('reaches an origin by its address under upstreamTlsName, for robots.txt too, and checks that name', async () => {
+    const files = certify('site.example', ['-nodes'], 'DNS:site.example');
+    const origin = await secureOrigin(files);
+    const dns = await startDns();
+    const statusWith = async (policy) => {
+      const config = offline(dns, {
+        upstream: `https://127.0.0.1:${origin.port}`,
+        robots: { mode: 'observe' },
+        ...policy,
+      });
+      const cwd = tempDir({ 'spidergate.yaml': config });
+      const { output } = startCli([], { cwd, env: { NODE_EXTRA_CA_CERTS: files.cert } });
+      await eventually(() => expect(output.stdout).toContain('"listening"'));
+      const { status } = await send(/"url":"(.*?)"/.exec(output.stdout)[1], { userAgent: BAIDU, from: REAL_BAIDU });
+      await eventually(() => expect(output.stdout).toContain('"visit"'));
+      return [status, !output.stdout.includes('robots-unreadable')];
+    };
+    expect(await statusWith({ upstreamTlsName: 'site.example' })).toEqual([200, true]);
+    expect(new Set(origin.names)).toEqual(new Set(['site.example']));
+    expect(await statusWith({ upstreamTlsName: 'other.example' })).toEqual([502, false]);
   });
 
   it('carries a large answer whole', async () => {

@@ -3,11 +3,11 @@ import { expect, it } from 'vitest';
 import { loadPolicy } from '../../src/config/load.ts';
 import { IDENTITIES } from '../../src/model.ts';
 import { REASONS } from '../../src/reasons.ts';
-import { ACTIONS } from '../../src/rules/actions.ts';
+import { ACTION_NAMES } from '../../src/rules/actions.ts';
 import { compileRule } from '../../src/rules/compiled-rule.ts';
-import { Subject } from '../../src/rules/match-context.ts';
+import { MatchContext } from '../../src/rules/match-context.ts';
 import { RuleIndex } from '../../src/rules/rule-index.ts';
-import { factsOf, rulesOf, SEEDED } from './support.ts';
+import { inputOf, rulesOf, SEEDED } from './support.ts';
 
 const one = (...values) => fc.constantFrom(...values);
 const some = (arbitrary) => fc.array(arbitrary, { minLength: 1, maxLength: 2 });
@@ -36,7 +36,7 @@ const condition = fc.oneof(...Object.entries(keys).map(([key, value]) => fc.reco
 const when = some(fc.oneof({ arbitrary: condition, weight: 6 }, fc.record({ not: condition }))).map((parts) =>
   Object.assign({}, ...parts),
 );
-const rule = fc.record({ when, action: one(...ACTIONS) });
+const rule = fc.record({ when, action: one(...ACTION_NAMES) });
 
 const value = one('secret', 'Secret', 'x, secret', 'alpha, beta, c', '');
 const target = fc.tuple(
@@ -91,7 +91,7 @@ it('decides as trying every rule in order does', () => {
 function candidatesOf(whens, visit) {
   const policy = loadPolicy({ rules: whens.map((each) => ({ when: each, action: 'deny' })) });
   const index = new RuleIndex(policy.rules.map((each) => compileRule(each, policy.paces)));
-  return index.candidates(new Subject(factsOf(policy, visit)));
+  return index.candidates(new MatchContext(inputOf(policy, visit)));
 }
 
 it('finds exactly the ranges around an address, however they nest', () => {

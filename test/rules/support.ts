@@ -11,7 +11,7 @@ export function visitOf({ target = '/', method = 'GET', host = 'example.com', us
 }
 
 /** A claim is verified unless another reason is given. */
-export function factsOf(policy, { claim, reason, ip = '203.0.113.7', robots, crawlDelay, ...visit } = {}) {
+export function inputOf(policy, { claim, reason, ip = '203.0.113.7', robots, crawlDelay, ...visit } = {}) {
   const why = reason ?? (claim ? 'dns-confirmed' : 'no-claim');
   return {
     visit: visitOf(visit),
@@ -28,7 +28,7 @@ export function factsOf(policy, { claim, reason, ip = '203.0.113.7', robots, cra
 export function rulesOf(rules, settings = {}) {
   const policy = loadPolicy({ rules, ...settings });
   const compiled = new Rules(policy);
-  const decide = (visit, trace) => compiled.decide(factsOf(policy, visit), trace);
+  const decide = (visit, trace) => compiled.decide(inputOf(policy, visit), trace);
   const brief = (visit) => {
     const { rule, action, pace, upstream } = decide(visit);
     return [rule, action, pace?.name, upstream?.text].filter(Boolean).join(' ');

@@ -114,8 +114,10 @@ export function tempDir(files = {}) {
 }
 
 /** Starts the built command. `done` gives its exit code and all that it printed. */
-export function startCli(args, { input, env, ...options } = {}) {
-  const child = spawn(process.execPath, [CLI, ...args], { env: { ...process.env, ...env }, ...options });
+export function startCli(args, { input, env, descriptors, ...options } = {}) {
+  const limit = descriptors ? ['sh', '-c', `ulimit -n ${descriptors} && exec "$@"`, 'sh'] : [];
+  const [program, ...rest] = [...limit, process.execPath, CLI, ...args];
+  const child = spawn(program, rest, { env: { ...process.env, ...env }, ...options });
   onTestFinished(() => void child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {

@@ -11,8 +11,9 @@ import type { Gate } from '../../gate.ts';
 import type { Decision, OwnResponse, Upstream, Verdict } from '../../model.ts';
 import { NodeVisit } from '../../net/node-visit.ts';
 import { textResponse } from '../../own-response.ts';
-import { Forwarder, proxyRequestOf } from '../../proxy/forwarder.ts';
+import type { Forwarder } from '../../proxy/forwarder.ts';
 import { PlainWriter } from '../../proxy/plain-writer.ts';
+import { proxyRequestOf } from '../../proxy/proxy-request.ts';
 import { acceptWebSocket, isWebSocket } from '../../proxy/upgrade.ts';
 import { type GateOptions, hasUpstream, openGate } from './options.ts';
 import { fillRawHeaders, showVerdict } from './request-headers.ts';
@@ -37,8 +38,10 @@ export interface Reply {
 /** What the Fastify plugin and the Express middleware share. */
 export class AppGate {
   readonly gate: Gate;
-  /** Set only if the policy forwards anything. */
-  readonly forwarder: Forwarder | undefined;
+  /** Set only if the policy forwards anything, and only once `loading` is over. */
+  forwarder: Forwarder | undefined;
+  /** An app that forwards nothing is spared the forwarder, and undici with it. */
+  loading: Promise<void> | undefined;
   readonly #enforcer: Enforcer;
   /** Set only if a pace needs to know how quick the app is. */
   readonly #timer: ResponseTimer | undefined;
@@ -51,7 +54,11 @@ export class AppGate {
     const { policy, log } = this.gate;
     this.#enforcer = new Enforcer(this.gate);
     this.#timer = hasBackoff(policy) ? new ResponseTimer() : undefined;
-    this.forwarder = hasUpstream(policy) ? new Forwarder(policy, log, PlainWriter) : undefined;
+    if (!hasUpstream(policy)) return;
+    this.loading = import('../../proxy/forwarder.ts').then(({ Forwarder }) => {
+      this.forwarder = new Forwarder(policy, log, PlainWriter);
+      this.loading = undefined;
+    });
   }
 
   /** Of a request that this gate has let in, unless nothing needs to be known of it. Such a one is quicker judged again. */
@@ -70,6 +77,7 @@ export class AppGate {
     onPass: (lifecycle: RequestLifecycle) => void,
     reply?: Reply,
   ): void {
+    if (this.loading) return void this.loading.then(() => this.admit(request, response, onPass, reply));
     fillRawHeaders(request);
     const visit = new NodeVisit(request, request.originalUrl ?? request.url);
     const node = new NodeTransport(request, response, onPass);
@@ -147,7 +155,7 @@ export class AppGate {
   /** Answers all who wait, ends forwarded WebSockets, and gives other forwarded requests `timeouts.drain` to finish. */
   stop(): Promise<void> {
     // The drain starts a tick later, so that the responses which it causes know that the gate is stopping.
-    this.#stopped ??= Promise.resolve().then(async () => {
+    this.#stopped ??= Promise.resolve(this.loading).then(async () => {
       this.#enforcer.drain();
       await this.forwarder?.drain(this.gate.policy.timeouts.drain);
       await this.forwarder?.close();

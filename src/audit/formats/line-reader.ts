@@ -18,12 +18,12 @@ const readAny: LineReader = (line) => (line.charCodeAt(0) === BRACE ? readJson(l
 export class LogReader {
   /** Says which `#Fields` line is in force, so that a line can be read again later. */
   layout = 0;
-  readonly isCustom: boolean;
+  readonly #isCustom: boolean;
   readonly #readers: LineReader[];
   readonly #layouts = new Map<string, number>();
 
   constructor(custom?: LineReader) {
-    this.isCustom = custom !== undefined;
+    this.#isCustom = custom !== undefined;
     this.#readers = [custom ?? readAny];
   }
 
@@ -34,7 +34,7 @@ export class LogReader {
   read(line: string, layout = this.layout): Reading {
     if (line.includes('\r')) return 'bare-cr';
     if (line.length > 0 && line.charCodeAt(0) !== HASH) return (this.#readers[layout] as LineReader)(line);
-    if (!this.isCustom && /^#Fields:/i.test(line)) this.layout = this.#layouts.get(line) ?? this.#addLayout(line);
+    if (!this.#isCustom && /^#Fields:/i.test(line)) this.layout = this.#layouts.get(line) ?? this.#addLayout(line);
     return 'other';
   }
 

@@ -1,9 +1,7 @@
 import { open } from 'node:fs/promises';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { MARGIN } from './skimmer.ts';
-
-export const MAX_LINE_BYTES = 256 * 1024;
+import { MAX_LINE_BYTES } from '../../text.ts';
 
 /** The input is no text that can be read as a log. The message says what it is. */
 export class NotTextError extends Error {}
@@ -67,14 +65,8 @@ function textOf(bytes: Buffer, from: number, to: number): string {
   return bytes.toString('latin1', start, end);
 }
 
-export interface LineSink {
-  /** One character per byte. Of a line that is too long it gets only the start, which is still too long. */
-  line(text: string): void;
-  /** May take lines from the bytes, from `start` on and not past `end`. Returns where it stopped. */
-  skim(view: DataView, start: number, end: number): number;
-}
-
-export async function eachLine(input: AsyncIterable<Buffer>, sink: LineSink): Promise<void> {
+/** Gives each line, one character per byte. Of a line that is too long it gives only the start, which is still too long. */
+export async function eachLine(input: AsyncIterable<Buffer>, take: (text: string) => void): Promise<void> {
   const rest = Buffer.allocUnsafe(MAX_LINE_BYTES + 1);
   let resting = 0;
   const keep = (chunk: Buffer, from: number, end: number): void => {
@@ -83,21 +75,19 @@ export async function eachLine(input: AsyncIterable<Buffer>, sink: LineSink): Pr
     resting += chunk.copy(rest, resting, start, end);
   };
   const flush = (): void => {
-    sink.line(resting === rest.length ? rest.toString('latin1') : textOf(rest, 0, resting));
+    take(resting === rest.length ? rest.toString('latin1') : textOf(rest, 0, resting));
     resting = 0;
   };
   const split = (chunk: Buffer): void => {
-    const view = new DataView(chunk.buffer, chunk.byteOffset, chunk.length);
-    const skimEnd = chunk.length > MARGIN ? chunk.lastIndexOf(LINE_FEED, -MARGIN) : 0;
     let start = 0;
     for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
       if (start === 0) {
         keep(chunk, 0, end);
         flush();
       } else {
-        sink.line(textOf(chunk, start, end));
+        take(textOf(chunk, start, end));
       }
-      start = sink.skim(view, end + 1, skimEnd);
+      start = end + 1;
     }
     keep(chunk, start, chunk.length);
   };

@@ -1,5 +1,5 @@
-import { MAX_LINE_BYTES } from '../../audit/formats/lines.ts';
 import type { Reason } from '../../reasons.ts';
+import { MAX_LINE_BYTES } from '../../text.ts';
 import type { Finding } from '../findings.ts';
 import type { Words } from './english.ts';
 import { count, percent, span } from './formats.ts';

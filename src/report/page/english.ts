@@ -1,6 +1,6 @@
 import type { Flaw } from '../../audit/formats/entry.ts';
-import { MAX_LINE_BYTES } from '../../audit/formats/lines.ts';
 import { FIXES, REASONS, type Reason } from '../../reasons.ts';
+import { MAX_LINE_BYTES } from '../../text.ts';
 import type { Finding, FindingCode } from '../findings.ts';
 import type { LimitName, TrapCause } from '../report.ts';
 import { count, percent, span } from './formats.ts';

@@ -209,7 +209,7 @@ export const ANSWER_CASES = {
       const own = await rawOrigin(head('HTTP/1.1 204 X', `cache-control: ${sent}`, ...shared));
       const { url } = await raw(OK, { rules: [{ when: { path: '/own' }, action: 'allow', upstream: own.url }] });
       const text = await ask(url, get('/own'));
-      expect(text.match(/.*(control|expires).*/gi)).toEqual([`Cache-Control: ${expected}`]);
+      expect(text.match(/.*(cache-control|surrogate-control|expires).*/gi)).toEqual([`Cache-Control: ${expected}`]);
       expect(valuesOf(await ask(url, get()), 'cache-control')).toEqual([]);
     }
   },

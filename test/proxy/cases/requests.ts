@@ -30,11 +30,11 @@ export const REQUEST_CASES = {
   'keeps dot segments and backslashes': keepsTargets('/a/../b/./c', '/%2e%2e/x', '/a%5cb', '/a\\b'),
   'keeps GBK and broken escapes': keepsTargets('/%D6%D0%CE%C4', '/?q=%ce%c4', '/100%', '/%zz'),
 
-  'forwards OPTIONS *': async ({ raw }) => {
+  'answers OPTIONS * itself': async ({ raw }) => {
     const { url, origin } = await raw();
-    await ask(url, head('OPTIONS * HTTP/1.1', 'Host: site.example'));
+    expect(statusesIn(await ask(url, head('OPTIONS * HTTP/1.1', 'Host: site.example')))).toEqual([200]);
     await ask(url, get('/next'));
-    expect(origin.heads.map((text) => text.split('\r')[0])).toEqual(['OPTIONS * HTTP/1.1', 'GET /next HTTP/1.1']);
+    expect(origin.heads.map((text) => text.split('\r')[0])).toEqual(['GET /next HTTP/1.1']);
   },
 
   "takes an absolute target's host": async ({ raw }) => {
