@@ -50,6 +50,8 @@ A crawler falls back on the \`*\` group of robots.txt, unless its groups end in 
 | \`networks\`, \`reportedNetworks\` | Where it is known, or only said, to crawl from. They [excuse gaps in its DNS](verification.md#baiduspider-and-sogou) |
 | \`ranges\`, \`feeds\`, \`signatureAgents\` | Its other proofs |
 | \`renderTokens\` | The tokens under which it fetches a page's [assets](pacing.md#the-assets-of-a-page) |
+| \`polite\`, \`slowDownStatus\` | Whether it gets the pace \`polite\` with no rule, and the status that tells it to slow down: 429 or 503 |
+| \`rank\`, \`sampleNetworks\`, \`ignoresCrawlDelay\` | For \`doctor\`: its place among the major search engines, ranges to try \`ip\` rules on, and whether it ignores \`Crawl-delay\` |
 | \`operator\` | Who runs it. A claim from an address of the same operator's other crawler is \`unverifiable\` |
 
 To add a built-in crawler, put the same entry, with its \`sources\`, in a file of \`config/crawlers/\`. Then run

@@ -2,9 +2,16 @@ import type { Reason } from './reasons.ts';
 import type { Action } from './rules/actions.ts';
 
 export const IDENTITIES = ['anonymous', 'verified', 'spoofed', 'inconclusive', 'unverifiable'] as const;
+
+/**
+ * What a visit's claim to be a crawler has turned out to be. A visit that claims nothing is `anonymous`.
+ *
+ * @example
+ * const isReal = (identity: Identity) => identity === 'verified';
+ */
 export type Identity = (typeof IDENTITIES)[number];
 
-/** Its claim was disproved, or may be false by its own doing. */
+/** Whether the visit's claim was disproved, or could not be checked for a reason that the visitor may have caused. */
 export function hasFailed(identity: Identity): boolean {
   return identity === 'spoofed' || identity === 'inconclusive';
 }
@@ -20,6 +27,13 @@ export const KINDS = [
   'monitor',
   'archive',
 ] as const;
+
+/**
+ * What a crawler is for. Rules match on it with `kind`.
+ *
+ * @example
+ * const unwanted: Kind[] = ['ai-training', 'seo'];
+ */
 export type Kind = (typeof KINDS)[number];
 
 /** One request, as any adapter sees it. */
@@ -43,7 +57,12 @@ export interface Visit {
   header(name: string): string | undefined;
 }
 
-/** Who a visit is. This is what handlers read as `request.spidergate`. */
+/**
+ * Who a visit is. This is what handlers read as `request.spidergate`.
+ *
+ * @example
+ * const { identity, crawler }: Verdict = request.spidergate;
+ */
 export interface Verdict {
   readonly identity: Identity;
   readonly reason: Reason;
@@ -145,5 +164,10 @@ export interface Observer {
   badRequest(cause: string): void;
 }
 
-/** The part of pino's interface that the gate uses. */
+/**
+ * The part of pino's interface that the gate uses.
+ *
+ * @example
+ * const logger: Logger = pino();
+ */
 export type Logger = Record<'debug' | 'info' | 'warn' | 'error', (fields: object, message: string) => void>;

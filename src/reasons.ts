@@ -95,6 +95,12 @@ const reasons = {
   'check-error': { identity: 'unverifiable', text: 'the check itself failed', transient: true },
 } as const satisfies Record<string, Meaning>;
 
+/**
+ * Why a visit got its identity.
+ *
+ * @example
+ * const reason: Reason = 'dns-confirmed';
+ */
 export type Reason = keyof typeof reasons;
 
 /**

@@ -27,9 +27,9 @@ function save({ folder, port }: Pick<Setting, 'folder' | 'port'>, name: string, 
   return path;
 }
 
-export function script(name: string): Contender {
+export function script(name: string, ...args: string[]): Contender {
   return ({ port, upstream }) => ({
-    command: [NODE, beside(name), String(port), upstream],
+    command: [NODE, beside(name), String(port), upstream, ...args],
     env: { NODE_ENV: 'production' },
   });
 }

@@ -43,6 +43,16 @@ export const ROWS: readonly Row[] = [
     goals: { caddy: 0.5, 'reply-from': 0.5, dispatch: 1.15 },
   },
   {
+    name: 'burst',
+    title: "A person, 1 KB answer: the forwarder alone, writing each turn's responses in one burst or plainly",
+    traffic: PERSON,
+    entries: [
+      { name: 'spidergate', contender: script('writer.js', 'burst') },
+      { name: 'plain', contender: script('writer.js', 'plain') },
+    ],
+    goals: { plain: 0.9 },
+  },
+  {
     name: 'large',
     title: 'A person, 100 KB answer',
     traffic: { ...PERSON, answerBytes: 100 << 10 },

@@ -9,6 +9,12 @@ export interface Flaw {
   readonly message: string;
 }
 
+/**
+ * One thing that is wrong with a policy, and where it is.
+ *
+ * @example
+ * const where = ({ line, key }: Problem) => `line ${line}, ${key}`;
+ */
 export interface Problem {
   /** The policy file, or the flag or variable that overrides it. */
   readonly file: string;
@@ -21,6 +27,16 @@ export interface Problem {
 
 const MOST_SHOWN = 100;
 
+/**
+ * Thrown for a policy that cannot be used. Its message lists the problems.
+ *
+ * @example
+ * try {
+ *   createGate({ config: 'spidergate.yaml' });
+ * } catch (error) {
+ *   if (error instanceof PolicyError) console.table(error.problems);
+ * }
+ */
 export class PolicyError extends Error {
   override readonly name = 'PolicyError';
   readonly code = 'SPIDERGATE_POLICY';

@@ -139,7 +139,12 @@ export const policySchema = z.strictObject({
 
 export const SECRET_KEYS: readonly string[] = ['proxySecret.value', 'admin.token', 'store'];
 
-/** A policy as one writes it. */
+/**
+ * A policy as one writes it, with the same keys as the YAML file.
+ *
+ * @example
+ * const config: PolicyInput = { rules: [{ when: { kind: 'seo' }, action: 'deny' }] };
+ */
 export type PolicyInput = z.input<typeof policySchema>;
 
 /** A policy as the schema reads it, before the built-in parts are added. */

@@ -8,12 +8,26 @@ import { type Delay, Lease } from './lease-table.ts';
 import { Queue, RoundRobin, type Ticket } from './queue.ts';
 import type { PaceStore } from './store.ts';
 
-/** For verified visits, and as many again for all others. */
+/** How many requests may wait. Verified visits have one scheduler, and all others have a second. */
 export const MAX_WAITERS = 10_000;
 
 /**
- * The requests that wait: in order within a lane, and lane by lane within a group.
- * Nobody is refused for the time that the store takes to say yes; queues are cut to size when it says no.
+ * Holds the requests that wait for a turn. Each lane has a queue, served in order. Under a `total`, the lanes of one
+ * group take turns in a round robin. A queue is in one of three states:
+ *
+ * ```text
+ *               add                     the store gives a Lease: the first request gets its turn
+ *   (no queue) ─────► advancing ◄─────────────────────────────────────────────┐
+ *        ▲             │  │  ▲ └───── asks the store ─────► asking ───────────┘
+ *        └─ is empty ──┘  │  │                                │
+ *                         │  └─ a timer, or a freed slot ─┐   │ the store gives a Delay
+ *                         │                               │   ▼
+ *                         └─ another lane is ahead ─────► holding
+ * ```
+ *
+ * The memory store answers at once, so only Redis leaves a queue `asking`. If a slot is freed meanwhile, the answer is
+ * stale and the queue asks again. On entering `holding`, a queue refuses the requests that cannot be served in time. So
+ * nobody is refused only because the store was slow to say yes.
  */
 export class Scheduler {
   store: PaceStore;
@@ -108,7 +122,7 @@ export class Scheduler {
     }
   }
 
-  /** Under a `total`, only the first lane in the round robin may. The others are told here how long to wait. */
+  /** Whether this queue may ask the store now. Under a `total`, only the first lane of the round robin may. */
   #mayAsk(queue: Queue, pace: Pace, now: number): boolean {
     if (!pace.total) {
       this.#leaveRoundRobin(queue);

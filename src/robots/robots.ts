@@ -83,7 +83,12 @@ function pathOf(target: string): string {
   return normaliseEscapes(path.startsWith('/') ? path : `/${path}`);
 }
 
-/** A parsed robots.txt. */
+/**
+ * A parsed robots.txt.
+ *
+ * @example
+ * const milliseconds = robots.crawlDelay('bingbot');
+ */
 export class Robots implements RobotsFile {
   readonly groups: readonly RobotsGroup[];
   readonly sitemaps: readonly string[];
@@ -166,7 +171,13 @@ export class Robots implements RobotsFile {
   }
 }
 
-/** Reads a robots.txt by RFC 9309 and the forms that Baidu and Sogou document. Any bytes are accepted. */
+/**
+ * Reads a robots.txt by RFC 9309 and the forms that Baidu and Sogou document. Any bytes are accepted.
+ *
+ * @example
+ * const robots = parseRobots('User-agent: *\nDisallow: /private/');
+ * robots.groupsFor('Baiduspider').length; // 1
+ */
 export function parseRobots(input: Uint8Array | string): Robots {
   if (typeof input !== 'string' && !ArrayBuffer.isView(input)) {
     throw new TypeError('parseRobots takes the content of a robots.txt, as a string or as bytes');

@@ -32,7 +32,12 @@ const actions = {
   defer: { refuses: true, lasting: false, inForwardAuth: undefined, respond: deferred },
 } satisfies Record<string, Allowance | Refusal>;
 
-/** What a rule does with the visits that it matches. */
+/**
+ * What a rule does with the visits that it matches.
+ *
+ * @example
+ * const action: Action = (await gate.decide({ ip, userAgent })).action;
+ */
 export type Action = keyof typeof actions;
 
 /** The one table of actions. The schema, the rules and every adapter go by it. */

@@ -25,7 +25,12 @@ export interface AppRequest extends IncomingMessage {
   spidergate?: Verdict;
 }
 
-/** A listener for a server's 'upgrade' event. */
+/**
+ * A listener for a server's 'upgrade' event.
+ *
+ * @example
+ * const accept: UpgradeListener = (request, socket, head) => sockets.handleUpgrade(request, socket, head, greet);
+ */
 export type UpgradeListener = (request: IncomingMessage, socket: Duplex, head: Buffer) => void;
 
 /** A framework's own ways of answering, where it has any. */
@@ -61,7 +66,7 @@ export class AppGate {
     });
   }
 
-  /** Of a request that this gate has let in, unless nothing needs to be known of it. Such a one is quicker judged again. */
+  /** The lifecycle of a request that this gate has let in. None is kept for a person who is simply allowed. */
   lifecycleOf(request: IncomingMessage): RequestLifecycle | undefined {
     return this.#lifecycles.get(request);
   }

@@ -6,6 +6,12 @@ import { Gate } from '../../gate.ts';
 import { SILENT } from '../../log.ts';
 import type { Logger } from '../../model.ts';
 
+/**
+ * What the Fastify plugin, the Express middleware and `createGate` take.
+ *
+ * @example
+ * const options: GateOptions = { config: 'spidergate.yaml', logger: pino() };
+ */
 export interface GateOptions {
   /** A policy file's path, or the same thing as an object. Default: the built-in policy. */
   readonly config?: string | PolicyInput | undefined;

@@ -1,5 +1,6 @@
 import type { Flaw } from '../../audit/formats/entry.ts';
 import { FIXES, REASONS, type Reason } from '../../reasons.ts';
+import type { Action } from '../../rules/actions.ts';
 import { MAX_LINE_BYTES } from '../../text.ts';
 import type { Finding, FindingCode } from '../findings.ts';
 import type { LimitName, TrapCause } from '../report.ts';
@@ -103,7 +104,10 @@ export const english = {
     inconclusive: 'no answer, for a reason that the visitor could have caused',
     unverifiable: 'cannot be checked, through no doing of the visitor',
   },
-  actions: { allow: 'allow', pace: 'pace', deny: 'deny', tarpit: 'tarpit', defer: 'defer' },
+  actions: { allow: 'allow', pace: 'pace', deny: 'deny', tarpit: 'tarpit', defer: 'defer' } satisfies Record<
+    Action,
+    string
+  >,
   reason: (reason: Reason): string => REASONS[reason].text,
   findings,
   limits,
