@@ -18,8 +18,8 @@ export type Contender = (setting: Setting) => Pick<Launch, 'command' | 'env'>;
 
 const beside = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
-/** `NODE=/path/to/node` picks the Node that the contenders run on. */
-export const NODE = process.env.NODE ?? process.execPath;
+/** `BENCH_NODE=/path/to/node` picks the Node that the contenders run on. npm overwrites `NODE`. */
+export const NODE = process.env.BENCH_NODE ?? process.execPath;
 
 function save({ folder, port }: Pick<Setting, 'folder' | 'port'>, name: string, text: string): string {
   const path = join(folder, `${port}-${name}`);

@@ -121,7 +121,7 @@ export class RequestLifecycle {
       if (this.#turn) this.#resume(() => this.#takeTurn(result));
       else atOnce = result;
     });
-    if (atOnce) this.#takeTurn(atOnce);
+    if (atOnce) this.#takeTurn({ ...atOnce, wait: 0 });
     else this.#startWaiting();
   }
 
