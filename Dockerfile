@@ -22,7 +22,7 @@ RUN ln -s /opt/spidergate/dist/cli/main.js /usr/local/bin/spidergate \
 # The image sets no SPIDERGATE_* variable, since each would override a mounted policy.
 # A spidergate.yaml in the working directory is read without a flag.
 ENV NODE_ENV=production
-# Node 24 lets V8's young generation grow to 128 MB. This keeps it to 32 MB, for about a twentieth more CPU.
+# Node 24 lets V8's young generation grow to 128 MB. This keeps it to 32 MB.
 ENV NODE_OPTIONS=--max-semi-space-size=16
 WORKDIR /etc/spidergate
 USER 10001:10001

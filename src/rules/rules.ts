@@ -59,7 +59,7 @@ interface Search {
   final: CompiledRule | undefined;
   /** The first allowance that rests on an unproved claim. */
   provisional: CompiledRule | undefined;
-  /** The pace of the rules that only some readings of the request match, under the name of the first. */
+  /** The pace of the rules that only some variants of the URL match, under the name of the first. */
   imposed: Ruling | undefined;
 }
 

@@ -15,7 +15,7 @@ export interface Syntax {
   readonly steps: readonly Step[];
 }
 
-/** Past either limit a target counts as a possible spelling of anything. */
+/** Past either limit a target may be a variant of any URL, so every pattern gives `ambiguous`. */
 const MAX_VARIANTS = 64;
 const MAX_CHARACTERS = 512 * 1024;
 

@@ -26,7 +26,7 @@ function stacks(series: Series, identities: readonly Identity[], top: number): M
   });
 }
 
-/** A few bars would each be as wide as a door. */
+/** With only a few bars, each would be far too wide. */
 const widthOf = (series: Series): number => Math.max(series.anonymous.length, 24);
 
 export function sparkline(series: Series, identities: readonly Identity[]): Markup {
