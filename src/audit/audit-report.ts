@@ -16,7 +16,7 @@ export interface AuditReport extends Report {
   findings: Finding[];
   audit: {
     files: string[];
-    /** Files that ended before their end: gzip that was cut short or damaged. */
+    /** Gzip files that were cut short or damaged. */
     damagedFiles: string[];
     unreadableLines: UnreadableLine[];
     /** When DNS and the crawlers' lists were asked. */

@@ -38,7 +38,7 @@ export function auditPolicy(policy: Policy, robotsFile: string | undefined = pol
     mode: 'enforce',
     proxySecret: undefined,
     robots: { ...policy.robots, mode, file: robotsFile },
-    // The audit keeps its own findings.
+    // The audit remembers each address itself, so the gate's cache can be small.
     dns: { ...policy.dns, cacheSize: 1024 },
   };
 }

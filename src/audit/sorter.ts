@@ -22,7 +22,7 @@ interface Cursor {
 const inOrder = ({ line: a }: Cursor, { line: b }: Cursor): number =>
   a.time - b.time || (a.text < b.text ? -1 : Number(a.text > b.text));
 
-/** Records, end to end. They are kept as bytes, where the garbage collector need not move them. */
+/** Records that lie one after another. They are kept as bytes, where the garbage collector need not move them. */
 class Records {
   readonly bytes: Buffer;
   readonly #view: DataView;

@@ -6,7 +6,7 @@ export const BACKOFF_TICK = 1000;
 const FADE = 0.5 ** (1 / 10);
 /** Less evidence than this many seconds' worth is made up with healthy answers. That is how silence heals. */
 const LEAST_WEIGHT = 2;
-/** How much of the way to the averages the readings move in a tick. */
+/** In each tick, the measures move this fraction of the way towards the averages. */
 const EASING = 0.3;
 /** After this many ticks of silence nothing of the past is left. */
 const LONGEST_MEMORY = 600;

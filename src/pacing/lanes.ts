@@ -4,9 +4,9 @@ import type { Client } from '../net/client.ts';
 
 /** The requests that a pace keeps apart: those of one crawler from one machine. Both keys are part of the store's format. */
 export interface Lane {
-  /** Pace, crawler and machine. */
+  /** Made of the pace, the crawler and the client's address. */
   readonly key: string;
-  /** Pace, crawler and identity. The lanes of a group share the pace's `total`. */
+  /** Made of the pace, the crawler and the identity. The lanes of a group share the pace's `total`. */
   readonly group: string;
   /** Verified lanes are kept apart and have limits of their own, so that nobody else can crowd them out. */
   readonly verified: boolean;

@@ -14,7 +14,7 @@ export interface Delay {
   readonly askAgain: number;
 }
 
-/** For verified visits, and as many again for all others. */
+/** How many lanes are kept for verified visits. All other visits share as many again. */
 export const MAX_LANES = 100_000;
 const FIRST_SWEEP_AT = 1024;
 const SWEEP_PAUSE = 1000;
@@ -51,7 +51,7 @@ class GroupBudget extends Budget {
 export class LaneState extends Budget {
   readonly lane: Lane;
   readonly group: GroupBudget;
-  /** The latest that was asked for. */
+  /** The limits of the latest request. */
   pace: Pace;
 
   constructor(lane: Lane, group: GroupBudget, pace: Pace, leases: LinkedList<Lease> | undefined) {
@@ -124,7 +124,7 @@ export class LeaseTable {
     return delayOf(state, now) ?? new Lease(this, state, now);
   }
 
-  /** What would stop `take`. */
+  /** Says why `take` would give no lease now, if it would give none. */
   check(lane: Lane, pace: Pace): Delay | undefined {
     const now = this.clock.now();
     const state = this.#find(lane, pace) ?? this.#admit(lane, pace, now);

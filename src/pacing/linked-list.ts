@@ -27,7 +27,7 @@ export class LinkedList<T> {
     return link;
   }
 
-  /** Once for each link. */
+  /** Call it only once for each link. */
   remove({ previous, next }: Link<T>): void {
     if (previous) previous.next = next;
     else this.#head = next;

@@ -45,7 +45,7 @@ export class Ticket implements Turn {
 export class Queue {
   readonly lane: Lane;
   readonly tickets = new LinkedList<Ticket>();
-  /** That of the latest arrival, so a reload takes effect on a live lane. */
+  /** The pace of the latest request, so that a reload takes effect on a live lane. */
   pace: Pace;
   /** No turn comes before this time. Undefined until the lane has been told to wait. */
   earliest: number | undefined;

@@ -64,7 +64,7 @@ export class SharedStore implements PaceStore {
     if (this.healthy) void this.#restore();
   }
 
-  /** Undefined also if the store is down or slow. */
+  /** The result is also undefined if the store is down or slow. */
   async get(key: string): Promise<string | undefined> {
     return (await this.#connection.send((client) => client.get(this.#prefix + key)))?.reply ?? undefined;
   }
@@ -85,7 +85,7 @@ export class SharedStore implements PaceStore {
     this.#live.set(name, lane);
     const answer = await this.#connection.send((client) => this.#ask(client, lane, pace, timeLeft, name));
     if (!answer) {
-      // The server may yet grant it.
+      // The server may still grant this lease.
       void this.#giveBack(lane, name);
       return this.leaseTable.take(lane, pace);
     }

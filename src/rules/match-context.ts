@@ -20,10 +20,10 @@ export interface MatchInput {
   readonly crawlDelay: number | undefined;
 }
 
-/** Most gates see one host, or a few in runs. */
+/** The last host's patterns are kept, because most requests have the same host as the one before. */
 let lastHost = { authority: '', patterns: hostPatterns('') };
 
-/** The input, and what is worked out from them: at most once, and only if a rule asks. */
+/** The input, and what is worked out from it. Each value is worked out at most once, and only if a rule asks. */
 export class MatchContext {
   readonly input: MatchInput;
   #path: UrlVariants | undefined;

@@ -5,11 +5,11 @@ import { fromBytes, isAscii, toBytes } from '../bytes.ts';
 type Step = (text: string) => string;
 
 export interface Syntax {
-  /** Finds what some server would read otherwise than as written. */
+  /** Matches text that some server reads in another way than it is written. */
   readonly unusual: RegExp;
   /** Decodes the escapes that mean the same to every server. */
   readonly normalise: Step;
-  /** Decodes the rest. */
+  /** Decodes the escapes that `normalise` leaves. */
   readonly decode: Step;
   /** What servers do next, in order. Each server does some of these and not others. */
   readonly steps: readonly Step[];
@@ -111,7 +111,7 @@ function variantsOf(text: string, syntax: Syntax): string[] | undefined {
 
 /** A path or a query, in every way that it may be read. */
 export class UrlVariants {
-  /** As sent comes first. Undefined if there are too many. */
+  /** Every variant, starting with the text as it was sent. Undefined if there are too many. */
   readonly all: readonly string[] | undefined;
   #lowerCase: string[] | undefined;
   #foreign: string[] | undefined;

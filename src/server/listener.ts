@@ -13,7 +13,7 @@ import { readCertificate } from './certificate.ts';
 import { Connection, type Timeouts } from './connection.ts';
 
 export interface Handlers {
-  /** Gets each sound request. */
+  /** Gets each request that is valid HTTP. */
   request(request: IncomingMessage, response: ServerResponse, upgrade: boolean): void;
   /** Hears of each request that the listener refuses itself. */
   badRequest(status: number, cause: string, peer: string | undefined): void;

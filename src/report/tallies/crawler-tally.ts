@@ -120,7 +120,7 @@ export class CrawlerTally {
     const { robots } = record.decision;
     if (robots) this.#violations = (this.#violations ?? 0) + Number(robots === 'disallowed');
     if (robots === 'disallowed') this.#topViolations.add(visit.target);
-    // To ask again after a failure, or for robots.txt, is what a crawler should do.
+    // A crawler is right to ask again after a failure, and to ask for robots.txt again.
     const failed = status === 429 || status >= 500;
     if (visit.method === 'GET' && !failed && visit.target !== '/robots.txt') this.#addFetch(record);
   }
