@@ -27,3 +27,8 @@ export function counted(count: number, one: string, many = `${one}s`): string {
 export function isUrl(source: string): boolean {
   return /^https?:\/\//i.test(source);
 }
+
+/** The source of a RegExp that matches just this text, inside a character class too. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|/-]/g, '\\$&');
+}

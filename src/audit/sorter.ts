@@ -76,7 +76,13 @@ export class Sorter {
   }
 
   add(time: number, tag: number, text: string): void {
-    this.#held.bytes.write(text, this.#reserve(time, tag, text.length), text.length, 'latin1');
+    const { length } = text;
+    if (this.#used + HEAD + length > this.#held.bytes.length) this.#spill();
+    this.#held.writeHead(this.#used, time, tag, length);
+    this.#held.bytes.write(text, this.#used + HEAD, length, 'latin1');
+    this.#starts.push(this.#used);
+    this.#used += HEAD + length;
+    this.size++;
   }
 
   /** Returns the function that gives the next line, and undefined after the last. */
@@ -90,16 +96,6 @@ export class Sorter {
 
   close(): void {
     this.#spillFile.close();
-  }
-
-  /** Returns where the text goes. */
-  #reserve(time: number, tag: number, length: number): number {
-    if (this.#used + HEAD + length > this.#held.bytes.length) this.#spill();
-    this.#held.writeHead(this.#used, time, tag, length);
-    this.#starts.push(this.#used);
-    this.#used += HEAD + length;
-    this.size++;
-    return this.#used - length;
   }
 
   #spill(): void {

@@ -1,3 +1,5 @@
+import { escapeRegExp } from '../text.ts';
+
 /** A token that was found at `start`, on word edges. */
 export interface Match<T> {
   readonly start: number;
@@ -19,7 +21,7 @@ export class TokenSearch<T> {
   constructor(tokens: readonly (readonly [token: string, value: T])[]) {
     this.#values = new Map(tokens.map(([token, value]) => [token.toLowerCase(), value]));
     const longestFirst = [...this.#values.keys()].sort((a, b) => b.length - a.length);
-    const any = longestFirst.map((token) => token.replace(/\W/g, '\\$&')).join('|') || '(?!)';
+    const any = longestFirst.map(escapeRegExp).join('|') || '(?!)';
     this.#anywhere = new RegExp(any, 'i');
     this.#onEdges = new RegExp(`${EDGE}(?:${any})${EDGE}`, 'gi');
   }

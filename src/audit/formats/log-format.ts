@@ -1,3 +1,4 @@
+import { escapeRegExp } from '../../text.ts';
 import { type Reading, unescaped } from './entry.ts';
 import { NAMES, readFields } from './fields.ts';
 
@@ -9,8 +10,6 @@ const NEEDED = [
   [NAMES.time, '$time_local, $time_iso8601 or $msec'],
   [NAMES.userAgent, '$http_user_agent'],
 ] as const;
-
-const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/-]/g, '\\$&');
 
 /** Takes the string alone, or the whole directive as it stands in nginx.conf. */
 function formatString(input: string): string {
@@ -36,20 +35,20 @@ function valuePattern(name: string, next: string): string {
   if (name === 'http_user_agent') return next === '' ? '.*' : BARE_USER_AGENT;
   if (name === 'request' && (next === ' ' || next === '')) return '\\S+ \\S+ HTTP/\\S+|\\S*';
   if (next === ' ' || next === '') return ONE_WORD.test(name) ? '\\S*' : LIST;
-  return `[^${literal(next)}]*`;
+  return `[^${escapeRegExp(next)}]*`;
 }
 
 /** Makes a reader of an nginx `log_format`. Variables that it does not know are passed over, as are further fields. */
 export function formatReader(input: string): (line: string) => Reading {
   const [head = '', ...parts] = formatString(input).split(/\$(?:\{(\w+)\}|(\w+))/);
   const names: string[] = [];
-  let source = `^${literal(head)}`;
+  let source = `^${escapeRegExp(head)}`;
   for (let at = 0; at < parts.length; at += 3) {
     const name = (parts[at] ?? (parts[at + 1] as string)).toLowerCase();
     const after = parts[at + 2] as string;
     const joined = after === '' && at + 3 < parts.length;
     names.push(name);
-    source += `(${joined ? joinedPattern(name) : valuePattern(name, after.charAt(0))})${literal(after)}`;
+    source += `(${joined ? joinedPattern(name) : valuePattern(name, after.charAt(0))})${escapeRegExp(after)}`;
   }
   if (names.length === 0) {
     throw new FormatError(`--format takes an nginx log_format, such as '$remote_addr [$time_local] "$request" …'`);
